@@ -1,0 +1,1 @@
+"""What a plugin implements. Nothing here imports torch until a method needs it."""

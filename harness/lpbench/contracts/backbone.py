@@ -1,0 +1,33 @@
+"""Backbones build the network behind the mapping."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING
+
+from lpbench.contracts.component import Component, Size
+
+if TYPE_CHECKING:
+    from lpbench.nn import Body
+
+
+class Backbone(Component):
+    """A network with features and a classifier."""
+
+    kind = "backbone"
+
+    @abstractmethod
+    def build(self, size: Size, classes: list[str] | None) -> Body:
+        """Build the network for views of `size`, or raise `UserError` with a size that would work.
+
+        The outputs must include `classes`; None asks for the head that the weights came with.
+        The core seeds torch's generator first, so that twins start from the same weights.
+        """
+
+    def rebuild(self, size: Size, classes: list[str]) -> Body:
+        """Build a network with exactly these outputs, whose weights are about to be replaced."""
+        return self.build(size, classes)
+
+    def fingerprint(self) -> str:
+        """A digest of weights that come from outside the options. Files in options are digested anyway."""
+        return ""

@@ -1,0 +1,49 @@
+"""The base of everything that a suite can name."""
+
+from typing import Any, ClassVar
+
+import pluggy
+from pydantic import ModelWrapValidatorHandler, ValidationInfo, model_validator
+
+from lpbench.contracts.options import OptionError, Options
+from lpbench.errors import UserError
+
+hookimpl = pluggy.HookimplMarker("lpbench")
+
+Size = tuple[int, int]
+"""Rows and columns of what a network sees."""
+
+
+class Component(Options):
+    """A named piece of an experiment. Its fields are its YAML options.
+
+    Import torch inside methods or sibling modules only, so that `lpbench validate` stays quick.
+    """
+
+    kind: ClassVar[str]
+    name: ClassVar[str]
+    version: ClassVar[int] = 1
+    """Raise it when the component's numbers change, so that stored results are not reused."""
+
+    def check(self) -> None:
+        """Raise `UserError` for what can be found wrong at once and without torch, such as a missing file."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _look_up(cls, value: Any, handler: ModelWrapValidatorHandler[Any], info: ValidationInfo) -> Any:
+        """Where a field asks for a kind, turn `name` or `{use: name, ...}` into that component."""
+        if isinstance(value, Component) or hasattr(cls, "name"):
+            return handler(value)
+        options = {"use": value} if isinstance(value, str) else value
+        if not isinstance(options, dict) or not isinstance(options.get("use"), str):
+            raise ValueError(f"expected the name of a {cls.kind}, or {{use: name, option: value}}")
+
+        from lpbench.registry import Registry
+
+        context = info.context or {}
+        registry = context.get("registry") or Registry.discover()
+        try:
+            found = registry.find(cls.kind, options["use"])
+        except UserError as error:
+            raise OptionError("use", str(error)) from None
+        return found.model_validate({k: v for k, v in options.items() if k != "use"}, context=context)

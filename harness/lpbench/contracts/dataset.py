@@ -1,0 +1,89 @@
+"""Datasets list and read photos. The core resizes, caches, fingerprints and batches them."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from lpbench.contracts.component import Component
+
+if TYPE_CHECKING:
+    import numpy as np
+    from torch import Tensor
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """One photo of a dataset, not yet read."""
+
+    name: str
+    """Unique in the dataset, and the same wherever its folder lies: random draws derive from it."""
+    label: int = -1
+    """An index into the catalog's classes, or -1 for none."""
+    stamp: str = ""
+    """Changes whenever what `read` returns may have. Where it is empty, every run reads the photo anew."""
+
+
+@dataclass(frozen=True)
+class Photo:
+    """A decoded photo, upright and at its own size."""
+
+    pixels: np.ndarray
+    """uint8 [H, W, 3], RGB."""
+    truth: np.ndarray | None = None
+    """uint8 [H, W]: 255 on the target and 0 off it, or a heat map. All 0 in a photo without the target."""
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """What a dataset holds."""
+
+    classes: list[str]
+    """Empty where the photos have no labels."""
+    splits: dict[str, list[Sample]]
+    """Any of `train`, `val` and `test`, each in an order that doesn't depend on the file system."""
+    read: Callable[[Sample], Photo]
+    """Called from several threads. Raises `UserError`, naming the file, where it can't be read."""
+    has_truth: bool = False
+    notes: list[str] = field(default_factory=list)
+    """Sentences for the report: the credit, how the splits were made, what was skipped."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Photos of one split, as squares of the suite's resolution."""
+
+    images: Tensor
+    """uint8 [B, 3, R, R]."""
+    names: list[str]
+    labels: Tensor
+    """int64 [B]: indices into `classes`, or -1."""
+    classes: list[str]
+    extents: np.ndarray
+    """int [B, 2]: the rows and columns that each photo fills from the top left. The rest is padding."""
+    truth: Tensor | None = None
+    """uint8 [B, R, R]."""
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def floats(self) -> Tensor:
+        """The images as float32 [B, 3, R, R] in [0, 1]."""
+        return self.images.float().div_(255)
+
+
+class Dataset(Component):
+    """A source of photos."""
+
+    kind = "dataset"
+
+    crop: float = Field(1.0, gt=0, le=1)
+    """The central share of each side that is kept."""
+
+    @abstractmethod
+    def catalog(self) -> Catalog:
+        """List the photos without decoding them."""
