@@ -1,0 +1,107 @@
+"""A timm model, split into one feature vector and a classifier."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import Any, Self
+
+import torch
+from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+from torch import Tensor, nn
+
+from lpbench import UserError, suggest
+from lpbench.nn import Body
+from lpbench_plugins.backbones.timm_weights import head_labels
+
+
+class TimmBody(Body):
+    """Holds `model` itself. Without `classes`, the head is named by its size and taken to be trained."""
+
+    model: Any
+
+    def __init__(
+        self, model: nn.Module, classes: list[str] | None = None, head_is_trained: bool = True
+    ) -> None:
+        super().__init__()
+        if not all(hasattr(model, name) for name in ("forward_features", "forward_head", "get_classifier")):
+            raise UserError(f"Expected a classifier from timm.create_model, not a {type(model).__name__}.")
+        self.model = model
+        self.training = model.training
+        cfg = getattr(model, "pretrained_cfg", {})
+        self.mean = tuple(cfg.get("mean", IMAGENET_DEFAULT_MEAN))
+        self.std = tuple(cfg.get("std", IMAGENET_DEFAULT_STD))
+        self.classes = head_labels(cfg, self._outputs()) if classes is None else list(classes)
+        self.head_is_trained = head_is_trained
+        self._frozen_norms: list[str] = []
+
+    def _heads(self) -> list[Any]:
+        found = self.model.get_classifier()
+        return list(found) if isinstance(found, tuple | list | nn.ModuleList) else [found]
+
+    def _outputs(self) -> int:
+        # Users assign a new layer to `model.fc` and leave `num_classes` stale.
+        matrices = [weight for weight in self._heads()[0].parameters() if weight.ndim > 1]
+        if not matrices:
+            raise UserError("This model has no classifier. Give it one with `model.reset_classifier(count)`.")
+        return len(matrices[-1])
+
+    def features(self, views: Tensor) -> Tensor:
+        """[N, 3, H, W] -> [N, D]. Where two heads read two tokens, the tokens stand side by side."""
+        model = self.model
+        maps = model.forward_features(views)
+        if _has_distillation_token(model):
+            return model.head_drop(maps[:, :2]).flatten(1)  # [N, tokens, C] -> [N, 2 C]
+        pooled = model.forward_head(maps, pre_logits=True).flatten(1)
+        if _has_token_votes(model):
+            # No pooled vector determines VOLO's maximum over its patches' votes, so the votes come along.
+            votes = model.aux_head(model.head_drop(maps[:, 1:])).amax(1)  # [N, classes]
+            return torch.cat([pooled, votes], 1)
+        return pooled
+
+    def classify(self, features: Tensor) -> Tensor:
+        """[N, D] -> [N, classes]. Several heads are averaged, as timm does in evaluation."""
+        heads = self._heads()
+        if _has_token_votes(self.model):
+            width = heads[0].in_features
+            return heads[0](features[:, :width]) + 0.5 * features[:, width:]
+        if len(heads) == 1:
+            is_convolution = isinstance(heads[0], nn.Conv2d)
+            return heads[0](features[:, :, None, None] if is_convolution else features).flatten(1)
+        widths = [getattr(head, "in_features", 0) for head in heads]
+        shares = features.split(widths, 1) if sum(widths) == features.shape[1] else [features] * len(heads)
+        return torch.stack([head(share) for head, share in zip(heads, shares, strict=True)]).mean(0)
+
+    def freeze(self, patterns: Iterable[str]) -> None:
+        """Stop the training of the layers or parameters that match, and of all within them."""
+        layers = {name: layer for name, layer in self.model.named_modules() if name}
+        parameters = dict(self.model.named_parameters())
+        for pattern in patterns:
+            matches = [name for name in (*layers, *parameters) if fnmatchcase(name, pattern)]
+            if not matches:
+                near = [name for name in (*layers, *parameters) if name.count(".") <= pattern.count(".")]
+                raise UserError(f"freeze: no layer matches '{pattern}'. {suggest(pattern, near)}".strip())
+            for name in matches:
+                (layers[name] if name in layers else parameters[name]).requires_grad_(False)
+                if name in layers:
+                    inside = layers[name].named_modules(prefix=name)
+                    self._frozen_norms += [key for key, layer in inside if _keeps_statistics(layer)]
+        self._frozen_norms = sorted(set(self._frozen_norms))
+        self.train(self.training)
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for name in self._frozen_norms:
+            self.model.get_submodule(name).eval()
+        return self
+
+
+def _keeps_statistics(layer: nn.Module) -> bool:
+    return getattr(layer, "running_var", None) is not None
+
+
+def _has_distillation_token(model: Any) -> bool:
+    has_token = getattr(model, "dist_token", None) is not None or getattr(model, "num_tokens", 1) == 2
+    return has_token and getattr(model, "head_dist", None) is not None
+
+
+def _has_token_votes(model: Any) -> bool:
+    return getattr(model, "aux_head", None) is not None

@@ -1,0 +1,105 @@
+"""Read a user's own weights, and load them strictly."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import safe_open
+from torch import Tensor, nn
+
+from lpbench import UserError
+
+# Where training scripts keep the weights. An average comes first, as it does in timm.
+_CONTAINERS = ("state_dict_ema", "model_ema", "state_dict", "model_state_dict", "model")
+# What DDP, torch.compile and our own body put before every key.
+_PREFIXES = ("module.", "_orig_mod.", "model.")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """Weights under the timm model's own keys, and the names of their outputs if the file gives them."""
+
+    path: Path
+    weights: dict[str, Tensor]
+    classes: list[str] | None
+    head: tuple[str, ...]
+    """How the classifier's keys start."""
+
+    @classmethod
+    def read(cls, path: Path, cfg: dict[str, Any]) -> "Checkpoint":
+        try:
+            weights, metadata = _read(path)
+        except Exception as error:  # a damaged file fails in many ways
+            raise UserError(
+                f"Can't read {path} as weights ({type(error).__name__}). It must be a whole safetensors "
+                "file, or a torch file of tensors alone, as from `torch.save(model.state_dict(), path)`."
+            ) from error
+        while prefix := next((p for p in _PREFIXES if all(key.startswith(p) for key in weights)), None):
+            weights = {key.removeprefix(prefix): value for key, value in weights.items()}
+        names = cfg.get("classifier") or ()
+        head = tuple(f"{name}." for name in ([names] if isinstance(names, str) else names))
+        checkpoint = cls(path, weights, _classes(path, metadata), head)
+        if checkpoint.classes is not None and checkpoint.outputs not in (0, len(checkpoint.classes)):
+            raise UserError(
+                f"{path} names {len(checkpoint.classes)} classes, but has {checkpoint.outputs} outputs."
+            )
+        return checkpoint
+
+    @property
+    def outputs(self) -> int:
+        """The size of its head; 0 if it has none."""
+        matrices = (w for key, w in self.weights.items() if key.startswith(self.head) and w.ndim > 1)
+        return next((len(matrix) for matrix in matrices), 0)
+
+    def load_into(self, model: nn.Module, name: str, with_head: bool) -> None:
+        """Every tensor must find its place and every place its tensor, apart from a head that is replaced."""
+        own = model.state_dict()
+        given = self.weights
+        if not with_head:
+            given = {key: value for key, value in given.items() if not key.startswith(self.head)}
+            given |= {key: value for key, value in own.items() if key.startswith(self.head)}
+        # Older files lack these counters, which don't affect any output.
+        given = {key: value for key, value in own.items() if key.endswith("num_batches_tracked")} | given
+        faults = {
+            "missing": [key for key in own if key not in given],
+            "unexpected": [key for key in given if key not in own],
+            "of another shape": [
+                f"{key} ({list(given[key].shape)}, where the model has {list(value.shape)})"
+                for key, value in own.items()
+                if key in given and given[key].shape != value.shape
+            ],
+        }
+        lines = [f"  {len(keys)} {fault}, such as {keys[0]}" for fault, keys in faults.items() if keys]
+        if lines:
+            advice = "Check `model` and `options`, and for a transformer the size that it was trained at."
+            raise UserError("\n".join([f"The tensors in {self.path} don't fit '{name}':", *lines, advice]))
+        model.load_state_dict(given)
+
+
+def _read(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    with path.open("rb") as file:
+        is_safetensors = file.read(9)[8:] == b"{"  # a length, then a JSON header, whatever the suffix
+    if is_safetensors:
+        with safe_open(path, "pt") as tensors:
+            keys = tensors.keys()
+            found, metadata = {key: tensors.get_tensor(key) for key in keys}, tensors.metadata() or {}
+    else:
+        found, metadata = torch.load(path, map_location="cpu", weights_only=True), {}
+        found = next((found[key] for key in _CONTAINERS if isinstance(found.get(key), dict)), found)
+    if not found or not all(isinstance(k, str) and isinstance(v, Tensor) for k, v in found.items()):
+        raise ValueError("not a state dict")
+    return dict(found), metadata
+
+
+def _classes(path: Path, metadata: dict[str, str]) -> list[str] | None:
+    if "classes" not in metadata:
+        return None
+    try:
+        names = json.loads(metadata["classes"])
+    except ValueError:
+        names = None
+    if not isinstance(names, list) or len({str(name) for name in names}) != len(names):
+        raise UserError(f"The metadata 'classes' of {path} must be a JSON list of distinct names.")
+    return [str(name) for name in names]
