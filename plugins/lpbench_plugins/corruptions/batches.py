@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from lpbench_plugins.corruptions.pixels import Bytes
 
 JPEG_STEP_QUALITY = 85
-# On smaller images the time goes to Python, and threads only queue for the interpreter.
-THREADED_FROM_PIXELS = 96 * 96
+# On small images much of the time goes to Python, and more threads only queue for the interpreter.
+PIXELS_PER_THREAD = 112 * 112
 
 
 def corrupt(
@@ -98,8 +98,7 @@ def _map_images(images: Tensor, change: Callable[[int, Bytes], Bytes]) -> Tensor
     result = torch.empty(images.shape, dtype=torch.uint8, device="cpu")
     target = result.numpy()
     count, _, height, width = images.shape
-    threads = min(torch.get_num_threads(), count // 2) if height * width >= THREADED_FROM_PIXELS else 1
-    threads = max(threads, 1)
+    threads = max(min(torch.get_num_threads(), count, height * width // PIXELS_PER_THREAD), 1)
 
     def work(first: int) -> None:
         for index in range(first, count, threads):

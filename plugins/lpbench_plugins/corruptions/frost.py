@@ -52,7 +52,7 @@ def sheets(folder: Path | None, base: int) -> list[Sheet]:
 
 def frost(image: Bytes, frame: Frame, kept: float, added: float, choices: Sequence[Sheet]) -> Bytes:
     with _LOADING:  # or every thread would make the same sheet at once
-        sheet = choices[frame.rng.integers(len(choices))]()
+        sheet = choices[int(frame.rng.integers(len(choices)))]()
     _, rows, columns = sheet.shape
     height, width = frame.canvas
     # A sheet too small for the window gives the largest window of that shape, which is then enlarged.

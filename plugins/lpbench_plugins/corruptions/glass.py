@@ -50,7 +50,7 @@ def _draw_jumps(frame: Frame, reach: int) -> np.ndarray:
         draws = cv2.resize(frame.words(*frame.canvas), (width, height), interpolation=cv2.INTER_NEAREST)
     else:
         draws = frame.words(height, width)
-    jumps = _jumps(reach, frame.scale, width).take(draws, mode="wrap")
+    jumps = _jumps(reach, frame.scale, width).take(np.asarray(draws, np.uint16), mode="wrap")
     offsets = _offsets(reach, frame.scale)
     before, after = 1 - int(offsets.min()), int(offsets.max())
     jumps[:before] = jumps[:, :before] = 0

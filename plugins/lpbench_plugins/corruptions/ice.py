@@ -13,13 +13,14 @@ from lpbench_plugins.corruptions.pixels import Bytes, Floats, truncate
 from lpbench_plugins.corruptions.weather import plasma
 
 SIDE = 512
-# (mean RGB, standard deviation, a frond's length in pixels, fronds). The brightness is set so that
-# frost is as strong, on average, as with the authors' photographs.
+# (mean RGB, standard deviation, a frond's length in pixels, fronds). Brightness and contrast follow
+# the five photographs that the authors draw from, since both decide how much of a picture is hidden.
 PANES = (
-    ((112, 138, 165), 46, 170, 60),
-    ((180, 198, 212), 30, 90, 220),
-    ((150, 172, 192), 38, 130, 110),
-    ((140, 155, 166), 42, 55, 480),
+    ((108, 134, 160), 17, 170, 120),
+    ((190, 208, 220), 21, 90, 330),
+    ((192, 208, 218), 21, 130, 160),
+    ((140, 153, 163), 28, 55, 900),
+    ((103, 125, 145), 38, 150, 130),
 )
 JOINTS = 12
 SUBPIXEL_BITS = 4
@@ -33,7 +34,7 @@ def _grow(rng: np.random.Generator, roots: np.ndarray, shoots: np.ndarray, curl:
 
 
 def _sprout(rng: np.random.Generator, stems: np.ndarray, count: int, share: float) -> tuple[np.ndarray, ...]:
-    """The roots and shoots, [N * count] each, of branches on both sides of the stems, shorter near the tips."""
+    """Roots and shoots, [N * count] each, of branches on both sides of the stems, shorter near the tips."""
     along = rng.uniform(0.03, 1, (len(stems), count))
     joint = (along * JOINTS).astype(int)
     start, step = np.take_along_axis(stems, joint, 1), np.take_along_axis(np.diff(stems), joint, 1)
@@ -72,7 +73,7 @@ def pane(number: int) -> Bytes:
     crystals = _crystals(rng, length, count)
     grain = gaussian(rng.standard_normal((SIDE, SIDE), dtype=np.float32), 0.7)
     haze = gaussian(crystals, 4)
-    light = crystals * (0.8 + 0.35 * grain) + 0.6 * haze + 0.9 * plasma(rng, SIDE, 1.35) + 0.12 * grain
+    light = crystals * (0.8 + 0.35 * grain) + 0.6 * haze + 0.8 * plasma(rng, SIDE, 1.35) + 0.12 * grain
     light = (light - light.mean()) * (deviation / light.std())
     # Thick ice is white, so the channels draw together as it brightens.
     tint = np.array(colour, np.float32)[:, None, None]
