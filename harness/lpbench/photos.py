@@ -1,19 +1,30 @@
 """Find photos, and decode them as a viewer shows them. Importing this module does not import torch."""
 
 import os
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from io import BytesIO
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
-from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, TiffImagePlugin, UnidentifiedImageError
 
 from lpbench.errors import UserError
 
-__all__ = ["MAX_PIXELS", "as_viewed", "file_stamp", "is_hidden", "is_photo_name", "list_photos", "read_photo"]
+__all__ = [
+    "MAX_PIXELS",
+    "Header",
+    "as_viewed",
+    "file_stamp",
+    "is_hidden",
+    "is_photo_name",
+    "list_photos",
+    "read_header",
+    "read_photo",
+]
 
 MAX_PIXELS = 250_000_000
 """The largest photo that is decoded. Phone cameras reach 200 million pixels."""
@@ -22,9 +33,8 @@ MAX_PIXELS = 250_000_000
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
-_READABLE = frozenset(
-    "apng avif bmp gif j2k jfif jp2 jpe jpeg jpg mpo pbm pgm png pnm ppm tif tiff webp".split()
-)  # noqa: SIM905
+_JPEG = frozenset({"j2k", "jfif", "jp2", "jpe", "jpeg", "jpg", "mpo"})
+_READABLE = _JPEG | {"apng", "avif", "bmp", "gif", "pbm", "pgm", "png", "pnm", "ppm", "tif", "tiff", "webp"}
 _RAW = frozenset({"arw", "cr2", "cr3", "dng", "nef", "orf", "pef", "raf", "rw2", "srw"})
 _FOREIGN = frozenset({"dcm", "exr", "hdr", "heic", "heif", "hif", "jxl", "pfm", "psd", "svg", "tga"})
 _PICTURES = _READABLE | _RAW | _FOREIGN
@@ -52,6 +62,24 @@ _UPRIGHT = {
 }
 
 
+class Header(NamedTuple):
+    """A photo's size once it is upright, and the EXIF orientation (1 to 8) that makes it so."""
+
+    width: int
+    height: int
+    orientation: int
+
+
+def read_header(source: str | Path | IO[bytes]) -> Header:
+    """The size that `read_photo` would give. A JPEG isn't decoded for it."""
+    with _opened(source, None) as image:
+        width, height = image.size
+        if isinstance(image, TiffImagePlugin.TiffImageFile):  # Only some Pillow releases swap a TIFF's size.
+            width, height = image.tag_v2[ExifTags.Base.ImageWidth], image.tag_v2[ExifTags.Base.ImageLength]
+        orientation = _orientation(image)
+    return Header(height, width, orientation) if orientation > 4 else Header(width, height, orientation)
+
+
 def read_photo(source: str | Path | IO[bytes], name: str | None = None) -> np.ndarray:
     """Decode a file to upright sRGB, uint8 [H, W, 3]. `name` stands for it in messages."""
     with _opened(source, name) as image:
@@ -61,7 +89,7 @@ def read_photo(source: str | Path | IO[bytes], name: str | None = None) -> np.nd
 def as_viewed(image: Image.Image) -> np.ndarray:
     """What `read_photo` gives, for an image that Pillow has opened already."""
     image.load()  # First, because Pillow turns a TIFF upright as it loads, and then drops the tag.
-    turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    turn = _UPRIGHT.get(_orientation(image))
     profile = image.info.get("icc_profile")
     if image.mode.startswith(("I", "F")):
         image = _to_eight_bits(image)
@@ -141,6 +169,14 @@ def _formats() -> tuple[str, ...]:
     Image.init()
     wanted = ("JPEG", "PNG", "WEBP", "TIFF", "PPM", "GIF", "BMP", "JPEG2000", "AVIF")
     return tuple(name for name in wanted if name in Image.OPEN)
+
+
+def _orientation(image: Image.Image) -> int:
+    try:
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    except (SyntaxError, struct.error):  # Viewers show a photo whose EXIF block is damaged.
+        return 1
+    return int(orientation) if orientation in _UPRIGHT else 1
 
 
 def _to_eight_bits(image: Image.Image) -> Image.Image:

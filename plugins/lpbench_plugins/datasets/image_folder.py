@@ -6,19 +6,15 @@ from pathlib import Path
 from lpbench import Catalog, Photo, Sample, UserError
 from lpbench.photos import file_stamp, list_photos, read_photo
 from lpbench_plugins.datasets.files import by_name, counted, require, some
-from lpbench_plugins.datasets.splitting import SplitDataset
+from lpbench_plugins.datasets.splitting import SPLIT_OF, SplitDataset
 
-SPLIT_OF = {
-    **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["val", "valid", "validation"], "val"),
-    **dict.fromkeys(["test", "testing"], "test"),
-}
 WITHOUT_CLASSES = "set `labelled: false` to read every photo without classes"
 
 
 def _subfolders(names: list[str], depth: int) -> tuple[dict[str, list[str]], list[str]]:
     """The names under each folder at this depth, and those of photos that lie beside the folders."""
-    folders, loose = defaultdict(list), []
+    folders: dict[str, list[str]] = defaultdict(list)
+    loose: list[str] = []
     for name in names:
         parts = name.split("/", depth + 1)
         (folders[parts[depth]] if len(parts) > depth + 1 else loose).append(name)
@@ -116,7 +112,7 @@ class ImageFolder(SplitDataset):
             if not below:
                 raise UserError(
                     f"{self.path / loose[0].split('/')[0]} has no class folders, though another split has. "
-                    f"Sort its photos into a folder per class, point `path` at one split, or {WITHOUT_CLASSES}."
+                    f"Sort its photos into class folders, point `path` at one split, or {WITHOUT_CLASSES}."
                 )
         notes += _left_out([name for _, loose in found for name in loose], "beside the class folders")
 

@@ -12,6 +12,12 @@ from lpbench_plugins.datasets.files import counted, some
 
 Splits = dict[str, list[Sample]]
 
+SPLIT_OF = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["val", "valid", "validation"], "val"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+
 
 def draw(seed: int, name: str) -> bytes:
     """A sort key that shuffles. Unlike a permutation, it keeps the others' order when a photo is added."""
