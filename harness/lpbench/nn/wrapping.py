@@ -76,10 +76,18 @@ class _Crop(_Hook):
 
 
 def _wrap(layer: Any, dim: int) -> None:
-    from timm.layers import BlurPool2d, CondConv2d  # here, since importing timm takes seconds
+    # Imported here, since it takes seconds.
+    from timm.layers import BlurPool2d, CondConv2d
+    from timm.models.hgnet import StemV2
 
     if isinstance(layer, (*_PADS, BlurPool2d)):
         _wrap_pad(layer, dim)
+    elif isinstance(layer, StemV2):
+        # HGNetV2's stem adds a line of its own before each of these, which we swap for the first line.
+        for child in (layer.pool, layer.stem2a, layer.stem2b):
+            child.register_forward_pre_hook(_Pad(dim, 0, -1))
+            child.register_forward_pre_hook(_Pad(dim, 0, 1))
+        layer.register_forward_pre_hook(_Pad(dim, 0, 0))  # marks this axis as done
     elif isinstance(layer, nn.ConvTranspose2d):
         stride = layer.stride[dim]
         margin = (_span(layer, dim) - 1 + layer.output_padding[dim]) // stride

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import timm
 import torch
-from torch import nn
 
 from lpbench import Size, UserError
 from lpbench_plugins.backbones.timm_body import TimmBody
@@ -86,22 +86,29 @@ def _assemble(backbone: Timm, size: Size, classes: list[str] | None) -> TimmBody
     checkpoint = Checkpoint.read(backbone.checkpoint, cfg) if backbone.checkpoint else None
     pretrained = backbone.pretrained and checkpoint is None
     head = choose_head(backbone.head, classes, cfg, pretrained, checkpoint)
-    arguments: dict[str, Any] = {"num_classes": len(head.labels)}
+    create = partial(_create, backbone, size, num_classes=len(head.labels))
     if pretrained:
         file = pretrained_file(backbone.model)
         overlay: dict[str, Any] = {"file": str(file), "custom_load": file.suffix == ".npz"}
         if not head.loaded:
             overlay["num_classes"] = 0  # or timm would load the old head into a new one of the same size
-        arguments |= {"pretrained": True, "pretrained_cfg_overlay": overlay}
-    model = _create(backbone, size, **arguments)
+        model = create(pretrained=True, pretrained_cfg_overlay=overlay)
+    else:
+        model = create()
     if checkpoint is not None:
-        checkpoint.load_into(model, backbone.model, with_head=head.loaded)
+        weights = checkpoint.fit_to(model, backbone.model, with_head=head.loaded)
+        if all(weights[key].shape == value.shape for key, value in model.state_dict().items()):
+            model.load_state_dict(weights)
+        else:  # trained at another size, and only timm's own loader knows how to resample each family
+            overlay = {"state_dict": weights, "num_classes": len(head.labels), "label_offset": 0}
+            model = create(pretrained=True, pretrained_cfg_overlay=overlay)
+            model.pretrained_cfg.pop("state_dict", None)
     body = TimmBody(model, head.labels, head_is_trained=head.loaded)
     _try_out(body, size)
     return body
 
 
-def _create(backbone: Timm, size: Size, **arguments: Any) -> nn.Module:
+def _create(backbone: Timm, size: Size, **arguments: Any) -> Any:
     spellings: list[dict[str, Any]] = [{}]
     if config(backbone.model).get("fixed_input_size"):
         spellings = [{"img_size": tuple(size)}]

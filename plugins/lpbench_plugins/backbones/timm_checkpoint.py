@@ -1,6 +1,7 @@
 """Read a user's own weights, and load them strictly."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from lpbench import UserError
 _CONTAINERS = ("state_dict_ema", "model_ema", "state_dict", "model_state_dict", "model")
 # What DDP, torch.compile and our own body put before every key.
 _PREFIXES = ("module.", "_orig_mod.", "model.")
+_POSITIONS = re.compile("pos_embed|rel_pos|relative_position|attention_biases")
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,12 @@ class Checkpoint:
         matrices = (w for key, w in self.weights.items() if key.startswith(self.head) and w.ndim > 1)
         return next((len(matrix) for matrix in matrices), 0)
 
-    def load_into(self, model: nn.Module, name: str, with_head: bool) -> None:
-        """Every tensor must find its place and every place its tensor, apart from a head that is replaced."""
+    def fit_to(self, model: nn.Module, name: str, with_head: bool) -> dict[str, Tensor]:
+        """A whole state dict for `model`, with the model's own head unless `with_head`.
+
+        Every tensor must find its place and every place its tensor. Only tables of positions may differ
+        in shape, since they follow the size of the view.
+        """
         own = model.state_dict()
         given = self.weights
         if not with_head:
@@ -68,14 +74,14 @@ class Checkpoint:
             "of another shape": [
                 f"{key} ({list(given[key].shape)}, where the model has {list(value.shape)})"
                 for key, value in own.items()
-                if key in given and given[key].shape != value.shape
+                if key in given and given[key].shape != value.shape and not _POSITIONS.search(key)
             ],
         }
         lines = [f"  {len(keys)} {fault}, such as {keys[0]}" for fault, keys in faults.items() if keys]
         if lines:
-            advice = "Check `model` and `options`, and for a transformer the size that it was trained at."
+            advice = "Check that `model`, `options` and `size` are those that it was trained with."
             raise UserError("\n".join([f"The tensors in {self.path} don't fit '{name}':", *lines, advice]))
-        model.load_state_dict(given)
+        return given
 
 
 def _read(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:

@@ -32,8 +32,9 @@ def choose_head(
             raise UserError("head: keep, but these weights come without a classifier. Set `head: new`.")
         if unknown:
             raise UserError(
-                f"head: keep, but {len(unknown)} of the data's classes, such as '{unknown[0]}', are not among "
-                f"the head's {count} labels, such as '{own[0]}'. Name the classes as it does, or set `head: new`."
+                f"head: keep, but {len(unknown)} of the data's classes, such as '{unknown[0]}', are not "
+                f"among the head's {count} labels, such as '{own[0]}'. "
+                "Name the classes as the head does, or set `head: new`."
             )
         return Head(own, has_weights)
     if mode == "auto" and has_weights and own and not unknown:

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections import defaultdict
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,11 +13,13 @@ Names = dict[str, bool]
 """Each architecture, and each `architecture.tag`, with whether it may have pretrained weights."""
 
 _ENTRY_POINT = re.compile(r"^@register_model\s+def (\w+)", re.MULTILINE)
-_CONFIGS = re.compile(r"^default_cfgs\b.*?^\}?[)}]", re.MULTILINE | re.DOTALL)
-_CONFIG = re.compile(r"""^ +['"](\w+(?:\.[^'"\s*]*)?)\*?['"]\s*:\s*(?=\w+\()""", re.MULTILINE)
+_CONFIGS = re.compile(r"^(?:default_cfgs|_SOURCE_CFGS)\b.*?^[)}]", re.MULTILINE | re.DOTALL)
+_CONFIG = re.compile(r"""^ +['"](\w+(?:\.[^'"\s*]*)?)\*?['"]\s*:\s*(?=\w+\(|\{)""", re.MULTILINE)
 _RENAMES = re.compile(r"^register_model_deprecations\(.*?^\}", re.MULTILINE | re.DOTALL)
+_HELPERS = re.compile(r"^def _\w*cfg\w*\(.*?\n\n\n", re.MULTILINE | re.DOTALL)
 _KEY = re.compile(r"""['"](\w+)['"]\s*:""")
-_SOURCE = re.compile(r"""\b(?:url|file|hf_hub_id)['"]?\s*[=:]\s*(?!''|""|None|url\b)\S""")
+_SOURCE = re.compile(r"""\b(?:url|file|hf_hub_id)['"]?\s*[=:]\s*(?!''|""|None|url\b|str\b)\S""")
+_COMPUTED = re.compile(r"^ +(?:default_cfgs\[.*\] =|for .* in _SOURCE_CFGS)", re.MULTILINE)
 _COMMENT = re.compile(r"^ *#.*\n", re.MULTILINE)
 
 
@@ -28,9 +31,7 @@ def check_name(model: str, needs_weights: bool) -> None:
         return
     architecture, _, tag = model.partition(".")
     if ":" in model or "/" in model:
-        raise UserError(
-            f"'{model}' is not a timm name. Name the architecture, and its weights as `checkpoint`."
-        )
+        raise UserError(f"'{model}' is not a timm name. Name the architecture, and give a `checkpoint`.")
     if architecture not in names:
         advice = suggest(architecture, (name for name in names if "." not in name))
         raise UserError(f"timm has no model '{architecture}'. {advice}".strip())
@@ -42,7 +43,8 @@ def check_name(model: str, needs_weights: bool) -> None:
         others = [name for name in tagged if names[name]]
         advice = f", or choose '{others[0]}'" if others else ""
         raise UserError(
-            f"timm has no pretrained weights for '{model}'. Set `pretrained: false` or a `checkpoint`{advice}."
+            f"timm has no pretrained weights for '{model}'. "
+            f"Set `pretrained: false`, or give a `checkpoint`{advice}."
         )
 
 
@@ -71,7 +73,7 @@ def _scan(source: str) -> Names:
     configs: Names = {}
     table = "\n".join(_CONFIGS.findall(source))
     # A file's helper for its configs may name one source of weights for all of them.
-    shared = bool(_SOURCE.search(_CONFIGS.sub("", source)))
+    shared = any(_SOURCE.search(helper) for helper in _HELPERS.findall(source))
     _, *parts = _CONFIG.split(table)
     for name, text in zip(parts[::2], parts[1::2], strict=True):
         has_weights = shared or bool(_SOURCE.search(text))
@@ -80,5 +82,21 @@ def _scan(source: str) -> Names:
         configs[architecture] = has_weights or configs.get(architecture, False)
     names = dict.fromkeys(_ENTRY_POINT.findall(source), True)
     names |= {name: value for name, value in configs.items() if name.partition(".")[0] in names}
+    if _COMPUTED.search(source):
+        names |= _variants(names, configs)
     renamed = [name for block in _RENAMES.findall(source) for name in _KEY.findall(block)]
     return dict.fromkeys(renamed, True) | names
+
+
+def _variants(names: Names, configs: Names) -> Names:
+    """Some files derive tags in a loop, for models named with one more word, such as `_quickgelu`."""
+    tags = defaultdict(list)
+    for name in configs:
+        architecture, dot, tag = name.partition(".")
+        tags[architecture].append(dot + tag)
+    found: Names = {}
+    for name in (name for name in names if "." not in name and (name not in configs or "quickgelu" in name)):
+        words = name.split("_")
+        for index in range(len(words)):
+            found |= {name + tag: True for tag in tags["_".join(words[:index] + words[index + 1 :])]}
+    return found
