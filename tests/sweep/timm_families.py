@@ -19,8 +19,6 @@ from torch import Tensor, nn
 
 import lpbench
 from lpbench import UserError
-from lpbench.nn.wrapping import wrap_padding
-from lpbench_plugins.backbones.timm_backbone import Timm
 
 SIDE = 128
 
@@ -42,59 +40,58 @@ def smallest(family: str, counts: dict[str, int]) -> str:
     return min(names, key=counts.__getitem__)
 
 
-def make_arm(name: str, side: int, wrapped: bool) -> nn.Module:
-    torch.manual_seed(0)
-    body = Timm(model=name, pretrained=False).build((side, side), None)
-    wrap_padding(body, (wrapped, False))
-    return body
-
-
 def expose_branches(body: nn.Module) -> None:
     """Fresh models scale many branches by zero or nearly so, which would hide their seams."""
     with torch.no_grad():
         for name, weight in body.named_parameters():
             if weight.abs().max() < 1e-3 and not name.endswith("bias"):
                 weight.normal_(0, 0.02) if weight.squeeze().ndim > 1 else weight.uniform_(0.2, 0.5)
+            elif (weight == 1).all():  # equal weights would let a wrong mixture of heads pass
+                weight.uniform_(0.8, 1.2)
 
 
-def measure(name: str, side: int, wrapped: bool) -> list[float]:
-    """One training step, then how far a quarter and a half roll of the view move the logits."""
-    body = make_arm(name, side, wrapped)
-    expose_branches(body)
-    # Coarse blobs, since a pooled network tells two samples of white noise apart only barely.
-    views = nn.functional.interpolate(torch.randn(2, 3, 5, 5), size=side, mode="bilinear")
-    views += 0.3 * torch.randn_like(views)
-    for layer in body.modules():
-        if isinstance(layer, nn.modules.batchnorm._BatchNorm):
-            layer.momentum = 0.5  # with the initial statistics, the signal dies out in deep networks
-    loss = nn.functional.cross_entropy(body.train()(views), torch.tensor([0, 1]))
-    loss.backward()
-    if not nn.utils.clip_grad_norm_(body.parameters(), 1.0).isfinite():
+def measure(name: str, side: int, mapping: str) -> list[float]:
+    """One training step, then how far a quarter and a half roll of the view's rows move the logits."""
+    torch.manual_seed(0)
+    network = lpbench.twin(name, mapping=mapping, size=side, pretrained=False)
+    expose_branches(network.body)
+    # Coarse blobs, since a pooled network barely tells two samples of white noise apart.
+    images = nn.functional.interpolate(torch.rand(2, 3, 6, 6), size=network.resolution, mode="bilinear")
+    images = 0.8 * images + 0.2 * torch.rand_like(images)
+    for layer in network.modules():
+        if isinstance(layer, nn.BatchNorm1d):
+            layer.running_mean.normal_(0, 0.1)  # or a head's norm could be skipped unnoticed
+        if isinstance(layer, nn.BatchNorm2d):
+            layer.momentum = 0.9  # with the initial statistics, the signal dies out in deep networks
+            if layer.affine:
+                nn.init.uniform_(layer.bias, 0, 1)  # at zero, they are chaotic and magnify rounding
+    nn.functional.cross_entropy(network.train()(images), torch.tensor([0, 1])).backward()
+    if not nn.utils.clip_grad_norm_(network.parameters(), 1.0).isfinite():
         raise ArithmeticError("the gradient is not finite")
-    torch.optim.SGD(body.parameters(), lr=1e-3).step()
-    body.zero_grad()
+    torch.optim.SGD(network.parameters(), lr=1e-3).step()
+    network.zero_grad()
 
     with torch.no_grad():
-        logits = body.eval()(views)  # [2, classes]
-        torch.testing.assert_close(
-            logits, body.model(views), rtol=1e-4, atol=1e-5 * float(logits.abs().max())
-        )
-        rolled = [body(views.roll(side // parts, 2)) for parts in (4, 2)]
-    return [float((other - logits).norm() / logits.norm()) for other in rolled]
+        logits, views = network.eval()(images), network.see(images)  # [2, classes], [2, 3, side, side]
+        own = network.body.model((views - network.mean) / network.std)
+        if not torch.dist(logits, own) <= 1e-4 * own.norm():
+            raise ArithmeticError("classify(features(x)) is not the timm model's own output")
+        rolled = [network.classify(network.encode(views.roll(side // parts, 2))) for parts in (4, 2)]
+    return [float(torch.dist(other, logits) / logits.norm()) for other in rolled]
 
 
 def run_family(name: str) -> tuple[int, list[float]]:
-    """The side that was used, and the changes of the plain arm and then of the wrapped one."""
+    """The side that was used, and the changes of the Cartesian arm and then of the log-polar one."""
     side = SIDE
     try:
-        plain = measure(name, side, wrapped=False)
+        plain = measure(name, side, "cartesian")
     except UserError as error:
         named = re.search(r"`size: (\d+)` works", str(error))
         if named is None:
             raise
         side = int(named[1])
-        plain = measure(name, side, wrapped=False)
-    return side, plain + measure(name, side, wrapped=True)
+        plain = measure(name, side, "cartesian")
+    return side, plain + measure(name, side, "logpolar")
 
 
 def main() -> int:
@@ -106,7 +103,7 @@ def main() -> int:
     warnings.simplefilter("ignore")
     counts = json.loads(arguments.sizes.read_text()) if arguments.sizes and arguments.sizes.exists() else {}
 
-    print("| family | model | M params | size | plain ¼ | plain ½ | wrapped ¼ | wrapped ½ | invariant to |")
+    print("| family | model | M params | size | Cartesian ¼ | Cartesian ½ | twin ¼ | twin ½ | invariant to |")
     print("|---|---|--:|--:|--:|--:|--:|--:|---|")
     ran = refused = 0
     for family in arguments.families:
@@ -128,11 +125,11 @@ def main() -> int:
 
 
 def verdict(changes: list[float]) -> str:
-    """A small change shows nothing if the plain arm's is as small: random weights can ignore their input."""
+    """Random weights can all but ignore their input, so the twin must also move far less than the other."""
     for label, plain, wrapped in (("¼", *changes[0::2]), ("½", *changes[1::2])):
-        if wrapped < 1e-5:
-            return label if plain > 100 * wrapped and plain > 1e-5 else f"{label}, as is the plain arm"
-    return "neither"
+        if wrapped < min(1e-4, plain / 1000):
+            return label
+    return "unclear" if min(changes[2:]) < 1e-5 else "neither"
 
 
 if __name__ == "__main__":

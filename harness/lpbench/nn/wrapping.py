@@ -9,7 +9,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from lpbench.nn.circular import extend
+from lpbench.nn.circular import ThreeRowConvolution, extend
 
 _PADS = (nn.ConstantPad2d, nn.ReflectionPad2d, nn.ReplicationPad2d)
 _WINDOWS = (nn.Conv2d, nn.MaxPool2d, nn.AvgPool2d)
@@ -22,10 +22,11 @@ def wrap_padding(module: nn.Module, axes: tuple[bool, bool]) -> None:
     named. A layer that doesn't pad is left alone. Wrapping an axis again changes nothing.
     """
     for layer in module.modules():
-        done = {hook.dim for hook in layer._forward_pre_hooks.values() if isinstance(hook, _Hook)}
+        done = {hook.dim for hook in _hooks(layer)}
         for dim, wanted in zip((-2, -1), axes, strict=True):
             if wanted and dim not in done:
                 _wrap(layer, dim)
+        _add_shortcut(layer)
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,17 @@ def _wrap_windows(layer: Any, dim: int) -> None:
         # It may pad inside its own forward, as TensorFlow's "same" layers do, and at most by this much.
         before, after = -(-((span - 1) // 2) // stride), -(-(span // 2) // stride)
         _surround(layer, dim, (before * stride, after * stride), (before, after))
+
+
+def _hooks(layer: Any) -> list[_Hook]:
+    return [hook for hook in layer._forward_pre_hooks.values() if isinstance(hook, _Hook)]
+
+
+def _add_shortcut(layer: Any) -> None:
+    if type(layer) is nn.Conv2d and _PadWindows(-2, 1, 3, 1, False) in _hooks(layer):
+        is_plain = layer.stride == layer.dilation == (1, 1) and layer.padding_mode == "zeros"
+        if is_plain and layer.groups == 1:
+            vars(layer)["_conv_forward"] = ThreeRowConvolution(int(layer.padding[1]))
 
 
 def _surround(layer: nn.Module, dim: int, added: tuple[int, int], cropped: tuple[int, int]) -> None:

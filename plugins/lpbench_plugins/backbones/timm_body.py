@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+from timm.layers import ClassifierHead
 from torch import Tensor, nn
 
 from lpbench import UserError, suggest
@@ -35,7 +36,12 @@ class TimmBody(Body):
 
     def _heads(self) -> list[Any]:
         found = self.model.get_classifier()
-        return list(found) if isinstance(found, tuple | list | nn.ModuleList) else [found]
+        if isinstance(found, ClassifierHead):  # Sequencer and SAM give theirs with its pooling
+            found = found.fc
+        head = getattr(self.model, "head", None)
+        if isinstance(head, nn.Sequential) and hasattr(head, "bn") and head[-1] is found:
+            found = head  # SHViT and MSRA's EfficientViT give the linear layer without the norm before it
+        return list(found) if isinstance(found, tuple | list) else [found]
 
     def _outputs(self) -> int:
         # Users assign a new layer to `model.fc` and leave `num_classes` stale.
@@ -63,12 +69,24 @@ class TimmBody(Body):
         if _has_token_votes(self.model):
             width = heads[0].in_features
             return heads[0](features[:, :width]) + 0.5 * features[:, width:]
-        if len(heads) == 1:
-            is_convolution = isinstance(heads[0], nn.Conv2d)
-            return heads[0](features[:, :, None, None] if is_convolution else features).flatten(1)
-        widths = [getattr(head, "in_features", 0) for head in heads]
-        shares = features.split(widths, 1) if sum(widths) == features.shape[1] else [features] * len(heads)
-        return torch.stack([head(share) for head, share in zip(heads, shares, strict=True)]).mean(0)
+        if isinstance(heads[0], nn.ModuleList):
+            return self._fuse_branches(heads, features)
+        if _has_distillation_token(self.model):
+            tokens = features.chunk(2, 1)
+            return (heads[0](tokens[0]) + heads[1](tokens[1])) / 2
+        if isinstance(heads[0], nn.Conv2d):
+            return heads[0](features[:, :, None, None]).flatten(1)
+        return heads[0](features) if len(heads) == 1 else (heads[0](features) + heads[1](features)) / 2
+
+    def _fuse_branches(self, groups: list[Any], features: Tensor) -> Tensor:
+        """Each head reads its share of the features. CrossViT averages them; EfficientViM learns how to."""
+        fused = []
+        for group, name in zip(groups, ("weights", "weights_dist"), strict=False):
+            shares = features.split([head.in_features for head in group], 1)
+            logits = torch.stack([head(share) for head, share in zip(group, shares, strict=True)], 2)
+            scores = getattr(self.model, name, None)  # [branches]
+            fused.append(logits.mean(2) if scores is None else logits @ scores.softmax(0))
+        return torch.stack(fused).mean(0)
 
     def freeze(self, patterns: Iterable[str]) -> None:
         """Stop the training of the layers or parameters that match, and of all within them."""

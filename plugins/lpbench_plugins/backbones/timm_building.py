@@ -126,13 +126,18 @@ def _create(backbone: Timm, size: Size, **arguments: Any) -> Any:
 
 
 def _try_out(body: TimmBody, size: Size) -> None:
+    views = torch.arange(3.0 * size[0] * size[1]).sin().view(1, 3, *size)  # draws no random numbers
     try:
         with torch.no_grad():
-            logits = body.eval()(torch.zeros(1, 3, *size))
+            logits, expected = body.eval()(views), body.model(views)
     except Exception as error:
         raise _UnfitError(_summary(error)) from error
     if logits.shape != (1, len(body.classes)):
         raise _UnfitError(f"it gives outputs of shape {list(logits.shape)}, not one logit for each class")
+    if isinstance(expected, tuple):  # Inception's auxiliary logits come second
+        expected = expected[0]
+    if not logits.is_meta and torch.dist(logits, expected) > 1e-3 * expected.norm():
+        raise _UnfitError("its classifier, applied to its pooled features, doesn't give its own logits")
     body.train()  # which also empties the attention caches that LeViT and its kin fill in evaluation
 
 

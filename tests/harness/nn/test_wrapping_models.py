@@ -57,13 +57,14 @@ def test_a_quarter_roll_changes_nothing_once_wrapped(name):
 
 @pytest.fixture
 def wrapped():
-    """One layer for each kind of hook."""
+    """One layer for each kind of hook, and one with the shortcut for two rows."""
     torch.manual_seed(0)
     model = nn.Sequential(
         layers.Conv2dSame(3, 4, 3, 2),
         nn.MaxPool2d(3, 2, 1),
         layers.BlurPool2d(4),
         nn.Conv2d(4, 4, 7, padding=3),
+        nn.Conv2d(4, 4, 3, padding=1),
     )
     wrap_padding(model, (True, False))
     return model

@@ -22,6 +22,9 @@ FAMILIES = {
     "deit_tiny_distilled_patch16_224": ({"depth": 1}, 2 * 192),
     "pit_ti_distilled_224": ({"depth": [1, 1, 1]}, 2 * 256),
     "levit_128s": ({"depth": (1, 1, 1)}, 384),
+    "efficientvit_m0": ({}, 192),  # a norm between its features and its classifier
+    "sequencer2d_s": ({"layers": [1, 1, 1, 1]}, 384),
+    "efficientvim_m1_dist": ({}, 960),  # a learnt mixture of heads
     "crossvit_tiny_240": ({"depth": [[1, 1, 0]]}, 96 + 192),
     "volo_d1_224": ({}, 384 + 3),
     "gmlp_ti16_224": ({}, 128),
@@ -87,6 +90,13 @@ def test_options_reach_timm_and_a_wrong_one_is_named():
         random("test_resnet", options={"dropp": 0.25}).build((32, 32), CLASSES)
 
 
+def test_a_model_that_does_not_split_faithfully_is_refused(monkeypatch):
+    forward = timm.models.ResNet.forward
+    monkeypatch.setattr(timm.models.ResNet, "forward", lambda model, x: 2 * forward(model, x))
+    with pytest.raises(UserError, match="doesn't give its own logits"):
+        random("test_resnet").build((32, 32), CLASSES)
+
+
 def test_each_model_has_its_own_normalisation():
     resnet = random("resnet10t").build((32, 32), CLASSES)
     vit = random("vit_tiny_patch16_224", options={"depth": 1}).build((32, 32), CLASSES)
@@ -105,7 +115,7 @@ def test_frozen_layers_keep_their_weights_and_statistics():
 
 
 def test_a_pattern_that_matches_no_layer_is_refused():
-    with pytest.raises(UserError, match="no layer matches 'layer_2'. Did you mean 'layer2'"):
+    with pytest.raises(UserError, match=r"no layer matches 'layer_2'\. Did you mean 'layer2'"):
         random("test_resnet", freeze="layer_2").build((32, 32), CLASSES)
 
 
