@@ -125,11 +125,10 @@ def main() -> int:
 
 
 def verdict(changes: list[float]) -> str:
-    """Random weights can all but ignore their input, so the twin must also move far less than the other."""
-    for label, plain, wrapped in (("¼", *changes[0::2]), ("½", *changes[1::2])):
-        if wrapped < min(1e-4, plain / 1000):
-            return label
-    return "unclear" if min(changes[2:]) < 1e-5 else "neither"
+    """Random weights can all but ignore their input, and then a twin that doesn't move shows nothing."""
+    if min(changes[:2]) < 1e-4:
+        return "unclear"
+    return "¼" if changes[2] < 1e-5 else "½" if changes[3] < 1e-5 else "neither"
 
 
 if __name__ == "__main__":

@@ -134,8 +134,6 @@ def _try_out(body: TimmBody, size: Size) -> None:
         raise _UnfitError(_summary(error)) from error
     if logits.shape != (1, len(body.classes)):
         raise _UnfitError(f"it gives outputs of shape {list(logits.shape)}, not one logit for each class")
-    if isinstance(expected, tuple):  # Inception's auxiliary logits come second
-        expected = expected[0]
     if not logits.is_meta and torch.dist(logits, expected) > 1e-3 * expected.norm():
         raise _UnfitError("its classifier, applied to its pooled features, doesn't give its own logits")
     body.train()  # which also empties the attention caches that LeViT and its kin fill in evaluation

@@ -45,7 +45,8 @@ def test_a_family_trains_wrapped_and_splits_into_features_and_classifier(name):
     views = torch.randn(2, 3, side, side)
     nn.functional.cross_entropy(body(views), torch.tensor([0, 2])).backward()
     assert all(weight.grad is not None and weight.grad.isfinite().all() for weight in body.parameters())
-    torch.optim.SGD(body.parameters(), lr=0.01).step()  # some heads start at zero
+    nn.utils.clip_grad_norm_(body.parameters(), 1.0)
+    torch.optim.SGD(body.parameters(), lr=0.01).step()  # some heads start at zero, or with equal weights
 
     with torch.no_grad():
         features, expected = body.eval().features(views), body.model(views)
