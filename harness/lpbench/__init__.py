@@ -1,8 +1,52 @@
 """Benchmark any timm backbone against its log-polar twin. Importing this package does not import torch."""
 
+from lpbench.api import load, load_arm, run, twin
+from lpbench.contracts.augmentation import Augmentation
 from lpbench.contracts.backbone import Backbone
 from lpbench.contracts.component import Component, Size, hookimpl
 from lpbench.contracts.dataset import Batch, Catalog, Dataset, Photo, Sample
+from lpbench.contracts.draws import Draws
+from lpbench.contracts.evaluation import Evaluation, Framing, Scene
+from lpbench.contracts.gaze import Gaze, GazePolicy
+from lpbench.contracts.mapping import GridMapping, Mapping
+from lpbench.contracts.options import Options
+from lpbench.contracts.results import Condition, Metric, Strip, condition_label
+from lpbench.contracts.schedule import Schedule, Stage, Step, Task, TrainingSchedule
 from lpbench.errors import UserError, suggest
 
-__all__ = ["Backbone", "Batch", "Catalog", "Component", "Dataset", "Photo", "Sample", "Size", "UserError", "hookimpl", "suggest"]
+__all__ = [
+    "Augmentation",
+    "Backbone",
+    "Batch",
+    "Catalog",
+    "Component",
+    "Condition",
+    "Dataset",
+    "Draws",
+    "Evaluation",
+    "Framing",
+    "Gaze",
+    "GazePolicy",
+    "GridMapping",
+    "Mapping",
+    "Metric",
+    "Options",
+    "Photo",
+    "Sample",
+    "Scene",
+    "Schedule",
+    "Size",
+    "Stage",
+    "Step",
+    "Strip",
+    "Task",
+    "TrainingSchedule",
+    "UserError",
+    "condition_label",
+    "hookimpl",
+    "load",
+    "load_arm",
+    "run",
+    "suggest",
+    "twin",
+]

@@ -28,6 +28,10 @@ class Backbone(Component):
         """Build a network with exactly these outputs, whose weights are about to be replaced."""
         return self.build(size, classes)
 
+    def working_size(self, wanted: int) -> int:
+        """The side nearest to `wanted` that `build` takes."""
+        return wanted
+
     def fingerprint(self) -> str:
         """A digest of weights that come from outside the options. Files in options are digested anyway."""
         return ""

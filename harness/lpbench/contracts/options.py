@@ -1,5 +1,6 @@
 """Strict options: what suites and components have in common."""
 
+from os.path import normpath
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
@@ -10,11 +11,11 @@ from lpbench.errors import suggest
 
 
 class OptionError(ValueError):
-    """A wrong option, with the key to point at."""
+    """A wrong option, with the key or keys to point at."""
 
-    def __init__(self, key: str, message: str) -> None:
+    def __init__(self, key: str | tuple[str | int, ...], message: str) -> None:
         super().__init__(message)
-        self.key = key
+        self.place = (key,) if isinstance(key, str) else key
 
 
 class CommandLineText(str):
@@ -40,7 +41,7 @@ def _as_typed(value: Any, annotation: Any, folder: Path) -> Any:
         raise ValueError("expected a number, not true or false")
     if kinds == [Path] and isinstance(value, str | int | Path):
         start = Path.cwd() if isinstance(value, CommandLineText) else folder
-        return (start / Path(str(value)).expanduser()).resolve()
+        return Path(normpath(start / Path(str(value)).expanduser()))
     return str(value) if isinstance(value, CommandLineText) else value
 
 

@@ -1,0 +1,55 @@
+"""Random numbers that belong to a sample, not to a generator."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from hashlib import blake2b
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from torch import Tensor, device
+
+
+def seed_from(*parts: object) -> int:
+    """A 63-bit seed that is the same on every machine."""
+    text = "\0".join(map(str, parts)).encode(errors="surrogatepass")
+    return int.from_bytes(blake2b(text, digest_size=8).digest(), "little") >> 1
+
+
+def _scramble(state: np.ndarray) -> np.ndarray:
+    """The finaliser of SplitMix64 (Steele, Lea and Flood, 2014)."""
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state ^ (state >> np.uint64(31))
+
+
+class Draws:
+    """A draw per image, decided by the image's name and a context such as (seed, epoch).
+
+    Batch size, order, ranks and other draws have no say, so twins get the same numbers.
+    """
+
+    def __init__(self, names: Sequence[str], *context: object, device: device | str = "cpu") -> None:
+        self.names, self.context, self.device = names, context, device
+        self._keys = np.array([seed_from(name, *context) for name in names], dtype=np.uint64)
+
+    def within(self, *context: object) -> Draws:
+        """Independent draws for the same images."""
+        return Draws(self.names, *self.context, *context, device=self.device)
+
+    def _bits(self, purpose: str, count: int) -> np.ndarray:
+        counters = np.array([seed_from(purpose, index) for index in range(count)], dtype=np.uint64)
+        return _scramble(self._keys[:, None] + counters)
+
+    def seeds(self, purpose: str) -> list[int]:
+        """A non-negative integer per image."""
+        return (self._bits(purpose, 1)[:, 0] >> np.uint64(1)).tolist()
+
+    def uniform(self, purpose: str, count: int = 1, low: float = 0.0, high: float = 1.0) -> Tensor:
+        """float32 [B, count] in [low, high)."""
+        import torch
+
+        unit = (self._bits(purpose, count) >> np.uint64(40)).astype(np.float32) / 2**24
+        return torch.from_numpy(low + (high - low) * unit).to(self.device, non_blocking=True)

@@ -1,0 +1,85 @@
+"""Results that describe themselves, so that the report can draw them without knowing their source."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Condition = dict[str, str | int | float]
+"""One cell of an evaluation, such as {"angle": 45, "scale": 0.75}."""
+
+
+def level_label(level: str | float) -> str:
+    return level if isinstance(level, str) else f"{level + 0:.10g}"
+
+
+def condition_label(condition: Condition) -> str:
+    """A condition as `summary.csv` writes it: `angle=45,scale=0.75`."""
+    return ",".join(f"{axis}={level_label(level)}" for axis, level in condition.items())
+
+
+class Metric(BaseModel):
+    """How arrays of a result per image become figures, and how those are shown."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    name: str
+    title: str
+    arrays: tuple[str, ...] = ()
+    """The arrays that it reads; by default the one of its own name. NaN leaves an image out."""
+    reducer: Literal["mean", "ratio", "auc", "worst", "relative"] = "mean"
+    """`ratio`: the first array's mean over the second's. `auc`: of a score, against a truth of 0 or 1.
+    `worst`: each image's worst value in a pool. `relative`: the arm over its baseline, averaged over pools."""
+    pools: list[tuple[Condition, dict[str, float]]] = []
+    """Rows that combine conditions: each row's own condition, and a weight by condition label."""
+    along: tuple[str, list[int]] | None = None
+    """For arrays of [B, M]: the name of the second axis and its M levels, which become conditions."""
+    better: Literal["higher", "lower"] = "higher"
+    fraction: bool = True
+    """Whether it lies in [0, 1] and is shown in percent."""
+    label_assisted: bool = False
+    """Whether the label chose among predictions, so that this is no accuracy."""
+    reference: bool = False
+    """A yardstick that doesn't depend on the network, such as chance. It gets no difference."""
+    headline: bool = False
+    """Whether the verdict speaks of it. An evaluation's first metric always is."""
+    view: Literal["table", "curve", "heatmap"] = "table"
+    x: str = ""
+    y: str = ""
+    """The condition axes along a curve, or across and down a heat map."""
+    chance: float | None = None
+    """Drawn as a line under a curve."""
+
+
+@dataclass(frozen=True)
+class Strip:
+    """A row of pictures. Strips with one caption make one figure, arm above arm."""
+
+    caption: str
+    tiles: list[np.ndarray]
+    """uint8 [H, W, 3] each."""
+    label: str = ""
+    """Stands beside the row, after the arm's name."""
+    titles: tuple[str, ...] = ()
+    shared: bool = False
+    """A row that is the same for every arm, such as the photos. It is drawn once, without an arm's name."""
+
+    @staticmethod
+    def of(
+        caption: str,
+        images: Tensor | Sequence[Tensor],
+        label: str = "",
+        titles: Sequence[str] = (),
+        shared: bool = False,
+    ) -> Strip:
+        """From float images [3, H, W] in [0, 1]."""
+        scaled = (image.detach().float().clamp(0, 1).mul(255).round().byte() for image in images)
+        tiles = [np.ascontiguousarray(image.permute(1, 2, 0).cpu().numpy()) for image in scaled]
+        return Strip(caption, tiles, label, tuple(titles), shared)

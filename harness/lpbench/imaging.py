@@ -1,0 +1,105 @@
+"""Batched, differentiable geometry on float images [B, C, H, W], for plugins and the core."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+def pixel_centers(count: int, like: Tensor) -> Tensor:
+    """[count] in (-1, 1)."""
+    return (2 * torch.arange(count, device=like.device, dtype=torch.float32) + 1 - count) / count
+
+
+def disc(images: Tensor, radius: float = 1.0) -> Tensor:
+    """[H, W]: 1 within `radius` of the centre, where 1 is half the short side, and 0 outside."""
+    height, width = images.shape[-2:]
+    y, x = pixel_centers(height, images) * height, pixel_centers(width, images) * width
+    return (y[:, None] ** 2 + x**2 <= (radius * min(height, width)) ** 2).to(images.dtype)
+
+
+def resize(images: Tensor, short_side: int) -> Tensor:
+    """Scale to a short side, with anti-aliasing, keeping the shape."""
+    height, width = images.shape[-2:]
+    short = min(height, width)
+    if short == short_side:
+        return images
+    shape = [(side * short_side + short // 2) // short for side in (height, width)]
+    return F.interpolate(images, shape, mode="bilinear", antialias=True)
+
+
+def clamp_to_pixels(places: Tensor, height: int, width: int) -> Tensor:
+    """Move places [..., 2] onto the outermost pixel centres, so that reads outside repeat the edge."""
+    x, y = 1 - 1 / width, 1 - 1 / height
+    return torch.stack([places[..., 0].clamp(-x, x), places[..., 1].clamp(-y, y)], dim=-1)
+
+
+def _places(images: Tensor, degrees: Tensor, scale: Tensor, center: Tensor) -> Tensor:
+    """[B, R, R, 2]: where each pixel of the result lies in the square source."""
+    side = images.shape[-1]
+    axis = pixel_centers(side, images)
+    radians = torch.deg2rad(degrees)
+    cos, sin = radians.cos(), radians.sin()
+    across = torch.stack([cos, sin], dim=-1) / scale[:, :1]  # [B, 2] for a step in x
+    down = torch.stack([-sin, cos], dim=-1) / scale[:, -1:]
+    first_row = (center[:, None] + axis[:, None] * across[:, None]).flatten(1)  # [B, R * 2]
+    places = torch.addcmul(first_row[:, None], axis[:, None], down.repeat(1, side)[:, None])
+    return places.view(-1, side, side, 2)
+
+
+def warp(
+    images: Tensor, degrees: Tensor | None = None, scale: Tensor | None = None, center: Tensor | None = None
+) -> Tensor:
+    """Turn and magnify each square image by its own amounts; black where the source ends.
+
+    `degrees` [B] is anticlockwise; `scale` is [B, 1], or [B, 2] for x and y; `center` [B, 2] is the point
+    of the source that lands in the middle.
+    """
+    count = images.shape[0]
+    places = _places(
+        images,
+        images.new_zeros(count) if degrees is None else degrees,
+        images.new_ones(count, 1) if scale is None else scale,
+        images.new_zeros(count, 2) if center is None else center,
+    )
+    return F.grid_sample(images, places, align_corners=False)
+
+
+def turn_and_zoom(
+    images: Tensor, degrees: float, scale: float = 1.0, *, round_: bool = False, fill: float = 0.0
+) -> Tensor:
+    """Turn square images anticlockwise about their centre, and scale them without aliasing.
+
+    `round_` keeps only the source's inscribed disc, cut after the turn so that its rim is the same at every angle.
+    """
+    side = images.shape[-1]
+    moved, kept = images, torch.ones_like(images[0, 0])
+    if degrees % 360 or scale != 1:
+        one = images.new_ones(1)
+        places = _places(images, one * degrees, one[:, None] * scale, images.new_zeros(1, 2))
+        kept = (places[0].abs() <= 1).all(dim=-1).to(images.dtype)
+        source = resize(images, max(round(side * scale), 1)) if scale < 1 else images
+        places = clamp_to_pixels(places, *source.shape[-2:]).expand(images.shape[0], -1, -1, -1)
+        moved = F.grid_sample(source, places, align_corners=False)
+    if round_:
+        kept = disc(images, min(scale, 1.0))
+    return moved * kept + fill * (1 - kept) if fill else moved * kept
+
+
+def gaussian_blur(images: Tensor, sigma: float | Tensor) -> Tensor:
+    """Blur by `sigma` pixels, one for all or one per image [B]. Weights are renormalised at the edges."""
+    width = (sigma if isinstance(sigma, Tensor) else images.new_full([1], sigma)).view(-1, 1, 1, 1)
+
+    def weights(count: int) -> Tensor:
+        index = torch.arange(count, device=images.device, dtype=images.dtype)
+        exponent = -0.5 * ((index[:, None] - index) / width.clamp(min=1e-3)) ** 2
+        # Cut at 5 sigma: the denormal numbers beyond it are very slow on CPUs.
+        return exponent.masked_fill(exponent < -12.5, -math.inf).softmax(dim=-1)
+
+    return weights(images.shape[-2]) @ images @ weights(images.shape[-1]).mT
+
+
+def luma(images: Tensor) -> Tensor:
+    """[B, 1, H, W], by the weights of Rec. 601."""
+    return 0.299 * images[:, :1] + 0.587 * images[:, 1:2] + 0.114 * images[:, 2:]
