@@ -1,0 +1,195 @@
+"""What a suite holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from lpbench.contracts.augmentation import Augmentation
+from lpbench.contracts.backbone import Backbone
+from lpbench.contracts.component import Component, Size
+from lpbench.contracts.dataset import Dataset
+from lpbench.contracts.evaluation import Evaluation, Framing
+from lpbench.contracts.gaze import GazePolicy
+from lpbench.contracts.mapping import Mapping
+from lpbench.contracts.options import OptionError, Options
+from lpbench.contracts.results import condition_label
+from lpbench.contracts.schedule import Schedule, TrainingSchedule
+from lpbench.errors import suggest
+from lpbench.suite.yaml_text import Place
+
+MAX_RUNS = 10_000
+MAX_CONDITIONS = 10_000
+MAX_SIDE = 4096
+INHERITED = ("backbone", "schedule", "size", "gaze", "augment")
+
+
+def _square_or_pair(value: Any) -> Any:
+    if isinstance(value, list | tuple) and len(value) == 2:
+        return value
+    if isinstance(value, bool | list | tuple | dict):
+        raise ValueError("expected a side such as 64, or [rows, columns]")
+    return value, value
+
+
+Side = Annotated[int, Field(ge=8, le=MAX_SIDE)]
+ViewSize = Annotated[tuple[Side, Side], BeforeValidator(_square_or_pair)]
+
+
+def default_resolution(size: Size) -> int:
+    """Twice the view up to 224 px, so that a fovea has detail to magnify; never less than the view."""
+    return max(*size, min(2 * max(size), 224))
+
+
+def _default(value: Any, **limits: Any) -> Any:
+    """A default as a suite would write it; validation turns it into the component."""
+    return Field(default=value, **limits)
+
+
+class Arm(Options):
+    """One of the things compared. What it leaves out, it takes from the suite."""
+
+    mapping: Mapping
+    """How the image becomes the network's input."""
+    backbone: Backbone | None = None
+    """In place of the suite's. Without `use`, its options are laid over the suite's."""
+    schedule: Schedule | None = None
+    """In place of the suite's. Without `use`, its options are laid over the suite's."""
+    size: ViewSize | None = None
+    """In place of the suite's."""
+    gaze: GazePolicy | None = None
+    """In place of the suite's. Without `use`, its options are laid over the suite's."""
+    augment: list[Augmentation] | None = None
+    """In place of the suite's."""
+    baseline: str | None = None
+    """The arm it is compared with; by default the first. An arm that names itself is compared with none."""
+
+
+class Recipe(Options):
+    """An arm with all that it inherits filled in."""
+
+    mapping: Mapping
+    backbone: Backbone
+    schedule: Schedule
+    size: ViewSize
+    gaze: GazePolicy
+    augment: list[Augmentation]
+
+    @property
+    def trains(self) -> bool:
+        return isinstance(self.schedule, TrainingSchedule)
+
+
+class Suite(Options):
+    """An experiment: arms, by seeds, by evaluations."""
+
+    name: str = Field(min_length=1)
+    """The report's title, and its folder under `reports/`. By default the file's name."""
+    description: str = ""
+    """A few sentences under the report's title."""
+    data: Dataset = _default("orl_faces")
+    """What the arms train on, and what evaluations score unless they name their own."""
+    split: Literal["test", "val"] = "test"
+    """What the evaluations score. Tune with `val`."""
+    size: ViewSize = _default(224)
+    """What the network sees: a side, or [rows, columns]."""
+    resolution: Side | None = None
+    """The side of the source image. By default twice the largest size, up to 224, and at least that size."""
+    framing: Framing | None = None
+    """Whether the source is masked to its inscribed disc. By default `disc`, or `full` if no arm trains."""
+    seeds: list[Annotated[int, Field(ge=0)]] = Field([0, 1, 2], min_length=1)
+    """Each arm is trained once with each."""
+    backbone: Backbone = _default("timm")
+    """The network."""
+    schedule: Schedule = _default("plain")
+    """How it is trained."""
+    gaze: GazePolicy = _default("center")
+    """Where it looks in training."""
+    augment: list[Augmentation] = []
+    """Applied in this order, in training."""
+    arms: dict[str, Arm] = Field(min_length=1)
+    """By name. The first is the baseline."""
+    evaluations: list[Evaluation] = _default(["accuracy"], min_length=1)
+    """The tests that every arm takes."""
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+    """Of the backbone; geometry stays float32. `auto` is bf16 or else fp16 on CUDA, and fp32 elsewhere."""
+    compile: bool = False
+    """Train through `torch.compile`."""
+    photos: bool = True
+    """Whether the report shows photos from the data. Turn it off where they may not be published."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _lay_arms_over_suite(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or not isinstance(data.get("arms"), dict):
+            return data
+        arms = {name: dict(arm) if isinstance(arm, dict) else arm for name, arm in data["arms"].items()}
+        for key in ("backbone", "schedule", "gaze"):
+            shared = data.get(key, cls.model_fields[key].default)
+            shared = shared if isinstance(shared, dict) else {"use": shared}
+            for arm in arms.values():
+                if isinstance(arm, dict) and isinstance(arm.get(key), dict) and "use" not in arm[key]:
+                    arm[key] = shared | arm[key]
+        return data | {"arms": arms}
+
+    @model_validator(mode="after")
+    def _check_plan(self) -> Suite:
+        if (runs := len(self.arms) * len(self.seeds)) > MAX_RUNS:
+            raise OptionError("seeds", f"{runs:,} runs are more than the limit of {MAX_RUNS:,}.")
+        if len(set(self.seeds)) < len(self.seeds):
+            raise OptionError("seeds", "a seed is repeated, which would count one run twice.")
+        for name, arm in self.arms.items():
+            if not name.strip() or not name.isprintable():
+                raise OptionError("arms", f"{name!r} is no name for an arm. Use printable text.")
+            if arm.baseline is not None and arm.baseline not in self.arms:
+                advice = suggest(arm.baseline, self.arms)
+                raise OptionError(("arms", name, "baseline"), f"no arm is called '{arm.baseline}'. {advice}")
+        ids = [evaluation.id or evaluation.name for evaluation in self.evaluations]
+        for index, evaluation in enumerate(self.evaluations):
+            place = ("evaluations", index)
+            if ids[index] in ids[:index]:
+                raise OptionError(place, f"'{ids[index]}' appears twice. Give one of them an `id`.")
+            labels = [condition_label(condition) for condition in evaluation.conditions()]
+            if not 0 < len(labels) <= MAX_CONDITIONS:
+                raise OptionError(
+                    place, f"it has {len(labels):,} conditions; the limit is {MAX_CONDITIONS:,}."
+                )
+            if len(set(labels)) < len(labels):
+                raise OptionError(place, "a condition is repeated. List each level once.")
+        return self
+
+    def recipe(self, name: str) -> Recipe:
+        arm = self.arms[name]
+        parts = {key: getattr(self if getattr(arm, key) is None else arm, key) for key in INHERITED}
+        return Recipe.model_construct(mapping=arm.mapping, **parts)
+
+    def baseline_of(self, name: str) -> str | None:
+        baseline = self.arms[name].baseline or next(iter(self.arms))
+        return None if baseline == name else baseline
+
+    @property
+    def trains(self) -> bool:
+        return any(self.recipe(name).trains for name in self.arms)
+
+    @property
+    def source_side(self) -> int:
+        return self.resolution or max(default_resolution(self.recipe(name).size) for name in self.arms)
+
+    @property
+    def source_framing(self) -> Framing:
+        return self.framing or ("disc" if self.trains else "full")
+
+
+def components_in(value: Any, place: Place = ()) -> Iterator[tuple[Place, Component]]:
+    """Every component in a suite, or in any part of one, with its place."""
+    if isinstance(value, Component):
+        yield place, value
+    inner: Any = ()
+    if isinstance(value, Options | dict):
+        inner = dict(value).items()
+    elif isinstance(value, list):
+        inner = enumerate(value)
+    for key, item in inner:
+        yield from components_in(item, (*place, key))

@@ -1,0 +1,68 @@
+"""`--set dotted.key=value` and `--data`, applied to a suite before it is checked."""
+
+from pathlib import Path
+from typing import Any
+
+from lpbench.contracts.options import CommandLineText
+from lpbench.errors import UserError, suggest
+from lpbench.suite.model import Suite
+from lpbench.suite.yaml_text import Place, YamlText
+
+_LISTS = ("evaluations", "augment")
+_FOLDER_DATASET = "image_folder"
+
+
+def _item_name(item: Any) -> str:
+    return str(item.get("id") or item.get("use") if isinstance(item, dict) else item)
+
+
+def _next_key(holder: dict[str, Any] | list[Any], path: str) -> tuple[Any, str]:
+    """The first key of a dotted path, and the rest. An existing name may hold dots itself."""
+    names = list(holder) if isinstance(holder, dict) else [_item_name(item) for item in holder]
+    fitting = [name for name in names if f"{path}.".startswith(f"{name}.")]
+    name = max(fitting, key=len, default=path.partition(".")[0])
+    rest = path[len(name) + 1 :]
+    if isinstance(holder, dict):
+        return name, rest
+    if name in names:
+        return names.index(name), rest
+    if name.isdecimal() and int(name) < len(holder):
+        return int(name), rest
+    raise UserError(f"the list has no item '{name}'. {suggest(name, names)}")
+
+
+def apply_override(data: dict[str, Any], override: str) -> Place:
+    """Change `data` in place, and return the place that was set."""
+    path, equals, text = override.partition("=")
+    path = path.strip()
+    if not equals or not all(path.split(".")):
+        raise UserError(f"--set {override}: expected dotted.key=value.")
+    value = YamlText(text, f"--set {path}", CommandLineText).data
+    holder: Any = data
+    place: Place = ()
+    while True:
+        try:
+            key, path = _next_key(holder, path)
+        except UserError as error:
+            raise UserError(f"--set {override}: {error}") from None
+        place = (*place, key)
+        if not path:
+            holder[key] = value
+            if value is None and place[:-1] in (("arms",), ("evaluations",)):
+                del holder[key]
+            return place
+        inner = holder[key] if isinstance(holder, list) else holder.get(key)
+        if inner is None and len(place) == 1 and key in Suite.model_fields:
+            inner = Suite.model_fields[key].get_default()
+        if isinstance(inner, str):
+            inner = {"use": inner}
+        if key in _LISTS and not isinstance(inner, list):
+            inner = [inner] if isinstance(inner, dict) else []
+        holder[key] = holder = inner.copy() if isinstance(inner, dict | list) else {}
+
+
+def apply_data(data: dict[str, Any], folder: Path) -> None:
+    """Put a folder of images in place of the suite's data, keeping the options of one that it had."""
+    before = data.get("data")
+    kept = before if isinstance(before, dict) and before.get("use") == _FOLDER_DATASET else {}
+    data["data"] = kept | {"use": _FOLDER_DATASET, "path": CommandLineText(folder)}

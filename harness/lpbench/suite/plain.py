@@ -1,0 +1,65 @@
+"""Suites and components as plain data, with every default filled in."""
+
+import re
+from collections.abc import Callable
+from enum import Enum
+from os.path import relpath
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import BaseModel
+
+from lpbench.contracts.component import Component
+from lpbench.suite.model import Suite
+
+
+def to_plain(
+    value: Any,
+    path_as: Callable[[Path], Any] = str,
+    head: Callable[[Component], dict[str, Any]] = lambda component: {"use": component.name},
+) -> Any:
+    """`value` as JSON would hold it. `head` gives the keys that come before a component's options."""
+    if isinstance(value, BaseModel | dict):
+        options = {str(key): to_plain(item, path_as, head) for key, item in dict(value).items()}
+        return head(value) | options if isinstance(value, Component) else options
+    if isinstance(value, list | tuple | set | frozenset):
+        items = sorted(value) if isinstance(value, set | frozenset) else value
+        return [to_plain(item, path_as, head) for item in items]
+    if isinstance(value, Path):
+        return path_as(value)
+    if isinstance(value, Enum):
+        return value.value
+    return str(value) if isinstance(value, str) else value
+
+
+def path_from(folder: Path) -> Callable[[Path], str]:
+    """Paths relative to a run's folder, so that a published suite doesn't name anyone's home."""
+    start = folder.resolve()
+    return lambda path: Path(relpath(path, start) if path.anchor == start.anchor else path).as_posix()
+
+
+class _Dumper(yaml.SafeDumper):
+    """Also quotes text such as `1e3`, which is a number in a suite."""
+
+
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"^[-+.0-9][-+.0-9eE]*$"), None)
+
+
+def suite_yaml(suite: Suite, folder: Path) -> str:
+    """The suite as a file in `folder` that runs the same experiment."""
+    data = to_plain(suite, path_from(folder))
+    data |= {"resolution": suite.source_side, "framing": suite.source_framing}
+    data["arms"] = {
+        name: {key: value for key, value in arm.items() if value is not None}
+        for name, arm in data["arms"].items()
+    }
+    for holder in (data, *data["arms"].values()):
+        if "size" in holder and holder["size"][0] == holder["size"][1]:
+            holder["size"] = holder["size"][0]
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=False)
+
+
+def shown(value: Any) -> Any:
+    """For the report, which names files by their last part only."""
+    return to_plain(value, lambda path: path.name)
