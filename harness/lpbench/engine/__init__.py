@@ -1,0 +1,1 @@
+"""Training and evaluation: the part of the core that needs torch."""

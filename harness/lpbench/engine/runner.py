@@ -1,0 +1,122 @@
+"""From a checked suite to a report."""
+
+import platform
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from lpbench.contracts.schedule import TrainingSchedule
+from lpbench.engine.evaluating import evaluate
+from lpbench.engine.failures import collecting, record_failure
+from lpbench.engine.inspection import measure_turns, picture_views
+from lpbench.engine.networks import save_network
+from lpbench.engine.plan import Plan, Run
+from lpbench.engine.training import Trained, Training, count_steps
+from lpbench.engine.world import World
+from lpbench.files import write_bytes, write_json
+from lpbench.manifest import RunRecord
+from lpbench.progress import bar, say
+from lpbench.results import Results
+from lpbench.store import Store, locked, write_strips
+from lpbench.suite import Suite
+
+
+def _versions() -> dict[str, str]:
+    packages = ("lpbench", "torch", "timm", "numpy", "pillow")
+    return {"python": platform.python_version()} | {name: metadata.version(name) for name in packages}
+
+
+def _complete(plan: Plan, run: Run, progress: tqdm) -> None:
+    """Train one run, look it over, and store it."""
+    world, folder, schedule = plan.world, plan.store.run(run.key), run.recipe.schedule
+    network, trained = run.build(world), Trained()
+    if isinstance(schedule, TrainingSchedule):
+        trained = Training(plan, run, schedule, network).finish(progress)
+    if not world.leads:
+        return
+    examples = plan.data.examples.batch(np.arange(len(plan.data.examples)), world.device).floats()
+    periodic = run.recipe.mapping.periodic_axes()
+    record = RunRecord(
+        stages=trained.stages,
+        epochs=trained.epochs,
+        turns=measure_turns(network, examples, periodic),
+        rolled=any(periodic),
+        seconds=trained.seconds,
+        device=world.describe_device(),
+        precision=world.precision,
+        ranks=world.size,
+        versions=_versions(),
+    )
+    write_strips(folder.pictures, [*picture_views(network, examples), *trained.strips])
+    save_network(folder.weights, network)
+    write_bytes(folder.record, record.model_dump_json().encode())
+    folder.checkpoint.unlink(missing_ok=True)
+    if trained.epochs:
+        scores = ", ".join(f"val {name} {value:.3g}" for name, value in trained.epochs[-1].val.items())
+        say(f"{run}: {trained.epochs[-1].step} steps in {trained.seconds:.0f} s. {scores}")
+
+
+def _train_all(plan: Plan, runs: list[Run]) -> None:
+    world, store = plan.world, plan.store
+    finished = world.agree({run.key for run in runs if store.run(run.key).record.exists()})
+    waiting = [run for run in runs if run.key not in finished]
+    if finished:
+        say(f"{len(finished)} of {len(runs)} runs are finished already.")
+    steps = 0
+    for run in waiting:
+        with collecting({}, run.key):
+            steps += count_steps(plan, run)
+    with bar("training", steps, "step") as progress:
+        for number, run in enumerate(waiting, 1):
+            folder = store.run(run.key)
+            with world.locked(folder.lock):
+                if world.agree(folder.record.exists()):
+                    continue
+                folder.failure.unlink(missing_ok=True)
+                progress.set_description(f"{run} ({number}/{len(waiting)})", refresh=False)
+                errors: dict[str, Exception] = {}
+                with collecting(errors, run.key):
+                    _complete(plan, run, progress)
+                for error in errors.values():
+                    # Ranks meet a NaN together. After any other error the rest would wait for this one forever.
+                    if world.size > 1 and not isinstance(error, FloatingPointError) and _builds(plan, run):
+                        raise error
+                    if world.leads:
+                        record_failure(folder.failure, str(run), error)
+
+
+def _builds(plan: Plan, run: Run) -> bool:
+    return plan.manifest.arm(run.arm).cost is not None
+
+
+def prepare(suite: Suite, folder: Path, world: World) -> Plan:
+    """Check everything, and only then note in `folder` what is to be run."""
+    store = Store(folder)
+    store.check_writable()
+    plan = Plan(suite, store, world)
+    if world.leads:
+        with locked(store.lock):
+            store.write_manifest(plan.manifest)
+            for scoring in plan.scorings:
+                write_json(store.image_names(scoring.key), scoring.photos.names)
+    return plan
+
+
+def run_suite(suite: Suite, folder: Path, shard: tuple[int, int] = (1, 1)) -> Results:
+    """Run shard i of n, counted from 1. Whichever shard ends last writes the report."""
+    with World.join(suite.precision) as world:
+        plan = prepare(suite, folder, world)
+        # Arms that differ only in name are one run.
+        runs = list({run.key: run for run in reversed(plan.runs[shard[0] - 1 :: shard[1]])}.values())[::-1]
+        say(f"{suite.name}: {len(runs)} runs on {world.describe_device()}, {world.precision}, into {folder}")
+        _train_all(plan, runs)
+        finished = world.agree({run.key for run in runs if plan.store.run(run.key).record.exists()})
+        for scoring in plan.scorings:
+            evaluate(plan, scoring, [run for run in runs if run.key in finished])
+        world.gather(None)
+    results = Results(plan.store, plan.manifest)
+    if world.leads and not results.unfinished:
+        results.write_report()
+    return results
