@@ -1,0 +1,3 @@
+from lpbench.cli import main
+
+main()

@@ -1,0 +1,193 @@
+"""Each command's arguments."""
+
+import re
+from enum import StrEnum
+from importlib import metadata
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from lpbench.cli import printing
+from lpbench.errors import UserError
+from lpbench.registry import Registry
+from lpbench.suite import Request
+
+app = typer.Typer(
+    help="Benchmark any timm backbone against its log-polar twin.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+SuiteName = Annotated[str, Argument(metavar="SUITE", help="A YAML file, or the name of a bundled suite.")]
+Out = Annotated[Path | None, Option(metavar="DIR", help="Where results go. [default: reports/<suite name>]")]
+Data = Annotated[Path | None, Option(metavar="PATH", help="A folder of images in place of the suite's data.")]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a dotted key to a YAML value. Repeatable."),
+]
+Plugin = Annotated[
+    list[Path] | None, Option(metavar="FILE", help="Load components from a Python file. Repeatable.")
+]
+
+
+class Launcher(StrEnum):
+    local = "local"
+    slurm = "slurm"
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"lpbench {metadata.version('lpbench')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([0-9]+)/([0-9]+)", text.strip())
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise UserError(f"--shard {text}: expected i/n with i from 1 to n, such as 1/4.")
+    return int(match[1]), int(match[2])
+
+
+@app.command()
+def run(
+    suite: SuiteName,
+    out: Out = None,
+    data: Data = None,
+    overrides: Set = None,
+    plugin: Plugin = None,
+    shard: Annotated[
+        str | None, Option(metavar="I/N", help="Do the i-th of n shares of the runs, from 1.")
+    ] = None,
+    launcher: Annotated[
+        Launcher | None, Option(help="Spread the runs over this machine's GPUs, or SLURM.")
+    ] = None,
+    jobs: Annotated[int | None, Option(min=1, help="With a launcher: the most runs at a time.")] = None,
+    slurm: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=VALUE", help="An sbatch option, such as partition=gpu. Repeatable."),
+    ] = None,
+) -> None:
+    """Train, evaluate and report. Running it again continues."""
+    request, share = Request.of(suite, out, data, overrides, plugin), _shard(shard or "1/1")
+    if (shard and launcher) or (jobs and not launcher) or (slurm and launcher != Launcher.slurm):
+        raise UserError(
+            "--jobs goes with --launcher, --slurm with --launcher slurm, and --shard with neither."
+        )
+    loaded = request.load()
+    if launcher is None:
+        from lpbench.engine.runner import run_suite
+
+        results = run_suite(loaded, request.folder(loaded), share)
+    else:
+        from lpbench.engine.launchers import launch
+
+        results = launch(request, loaded, launcher.value, jobs, slurm or [])
+    raise typer.Exit(printing.conclude(results, partial=shard is not None))
+
+
+@app.command()
+def compare(
+    models: Annotated[list[str], Argument(metavar="MODEL...", help="timm names. Each meets its own twin.")],
+    mapping: Annotated[
+        list[str] | None, Option(help="The twin's mapping. Repeatable. [default: logpolar]")
+    ] = None,
+    size: Annotated[
+        int | None, Option(help="What the network sees. [default: 64, or the nearest that works]")
+    ] = None,
+    seeds: Annotated[int, Option(min=1, help="How many seeds.")] = 3,
+    epochs: Annotated[int | None, Option(min=1, help="[default: 15, or 40 from random weights]")] = None,
+    evaluation: Annotated[
+        list[str] | None, Option(help="Repeatable. [default: accuracy, rotation_scale]")
+    ] = None,
+    pretrained: Annotated[
+        bool, Option(help="Start from published weights, where the model has them.")
+    ] = True,
+    out: Out = None,
+    data: Data = None,
+    overrides: Set = None,
+    plugin: Plugin = None,
+) -> None:
+    """Any timm backbone against its log-polar twin, with no YAML."""
+    from lpbench.suite.comparison import Comparison
+
+    request = Request.of("compare", out, data, overrides, plugin)
+    loaded = Comparison(models, mapping, size, seeds, epochs, evaluation, pretrained).suite(request)
+
+    from lpbench.engine.runner import run_suite
+
+    raise typer.Exit(printing.conclude(run_suite(loaded, request.folder(loaded))))
+
+
+@app.command()
+def report(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A run's folder.")],
+    photos: Annotated[
+        bool | None, Option(help="Show photos from the data. [default: as the suite says]")
+    ] = None,
+) -> None:
+    """Draw the report again from stored results."""
+    from lpbench.api import load
+
+    results = load(folder)
+    results.write_report(photos)
+    printing.show_results(results)
+
+
+@app.command()
+def validate(suite: SuiteName, data: Data = None, overrides: Set = None, plugin: Plugin = None) -> None:
+    """Check a suite, and print its plan."""
+    printing.show_plan(Request.of(suite, None, data, overrides, plugin).load())
+
+
+@app.command()
+def plugins(
+    name: Annotated[str | None, Argument(metavar="[NAME]", help="Show this component's options.")] = None,
+    plugin: Plugin = None,
+) -> None:
+    """List components by kind and package."""
+    registry = Registry.discover(plugin or [])
+    if name is None:
+        printing.show_components(registry)
+    else:
+        printing.show_options(registry, name)
+
+
+@app.command()
+def preview(
+    image: Annotated[Path, Argument(help="Any photo.")],
+    mapping: Annotated[
+        list[str] | None, Option(help="A name or {use: ...}. Repeatable. [default: all]")
+    ] = None,
+    gaze: Annotated[
+        str, Option(help="What chooses the fixations: a name or {use: ...}.")
+    ] = "{use: saliency, center: 0}",
+    size: Annotated[int, Option(min=8, max=1024, help="The side of each view.")] = 128,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="A PNG or PDF. [default: <image>-preview.png]")
+    ] = None,
+    plugin: Plugin = None,
+) -> None:
+    """Draw what each mapping makes of an image: turned, zoomed and from other fixations."""
+    from lpbench.engine.preview import write_preview
+
+    print(write_preview(image, mapping or [], gaze, size, out, Registry.discover(plugin or [])))
+
+
+@app.command()
+def schema(plugin: Plugin = None) -> None:
+    """Print the JSON Schema of suites, for editors."""
+    from lpbench.suite.schema import schema_text
+
+    print(schema_text(Registry.discover(plugin or [])))

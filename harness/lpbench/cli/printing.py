@@ -1,0 +1,95 @@
+"""What the commands print."""
+
+from __future__ import annotations
+
+import os
+from textwrap import fill
+from typing import TYPE_CHECKING
+
+from lpbench.errors import UserError, suggest
+from lpbench.registry import KINDS, Registry
+from lpbench.suite import Suite
+from lpbench.suite.plain import shown
+from lpbench.suite.reference import option_rows, summary_of
+from lpbench.wording import counted, setting
+
+if TYPE_CHECKING:
+    from lpbench.results import Results
+
+_WIDTH = 100
+
+
+def _columns(rows: list[list[str]], indent: str = "  ") -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print(indent + "  ".join(text.ljust(width) for text, width in zip(row, widths, strict=True)).rstrip())
+
+
+def show_results(results: Results) -> None:
+    from lpbench.report.verdict import overview, verdict
+
+    print()
+    for sentence in verdict(results):
+        print(fill(sentence, _WIDTH, initial_indent="- ", subsequent_indent="  "))
+    print()
+    table = overview(results)
+    turned = [list(column) for column in zip(table.header, *table.rows, strict=True)]
+    _columns(turned if len(table.rows) <= len(table.header) else [table.header, *table.rows])
+    print(f"\nReport: {results.folder / 'report.html'}")
+
+
+def conclude(results: Results, partial: bool = False) -> int:
+    """Print the outcome of a run, and give the exit status."""
+    if os.environ.get("RANK", "0") != "0":
+        return 0
+    if partial and results.unfinished:
+        print(f"This shard is done. The last one to end writes the report in {results.folder}.")
+        return int(bool(results.failures))
+    show_results(results)
+    return int(bool(results.failures or results.unfinished))
+
+
+def show_plan(suite: Suite) -> None:
+    arms, seeds = len(suite.arms), len(suite.seeds)
+    print(f"{suite.name}: {counted(arms, 'arm')} by {counted(seeds, 'seed')}, {counted(arms * seeds, 'run')}")
+    print(f"data: {setting(shown(suite.data))}")
+    print(f"source: {suite.source_side} px, framing {suite.source_framing}; seeds: {setting(suite.seeds)}")
+    for name in suite.arms:
+        baseline = suite.baseline_of(name)
+        print(f"arm {name}" + (f", against {baseline}" if baseline else ""))
+        for key, value in shown(suite.recipe(name)).items():
+            print(fill(f"{key}: {setting(value)}", _WIDTH, initial_indent="  ", subsequent_indent="    "))
+    for evaluation in suite.evaluations:
+        data = "" if evaluation.data is None else f" of {setting(shown(evaluation.data))}"
+        conditions = counted(len(evaluation.conditions()), "condition")
+        print(
+            f"evaluation {evaluation.id or evaluation.name}: {conditions} on {evaluation.split or suite.split}{data}"
+        )
+
+
+def show_components(registry: Registry) -> None:
+    for kind in KINDS:
+        print(kind)
+        entries = registry.of_kind(kind)
+        _columns([[entry.component.name, entry.package, summary_of(entry.component)] for entry in entries])
+        for name in dict.fromkeys(entry.component.name for entry in entries):
+            try:
+                registry.find(kind, name)
+            except UserError as error:
+                print(f"  ERROR: {error}")
+    for package, reason in registry.broken.items():
+        print(f"BROKEN {package}: {reason}")
+
+
+def show_options(registry: Registry, name: str) -> None:
+    entries = [entry for entry in registry.entries if entry.component.name == name]
+    if not entries:
+        raise UserError(
+            f"no component is called '{name}'. {suggest(name, (e.component.name for e in registry.entries))}"
+        )
+    for entry in entries:
+        print(f"{entry.component.kind} {name} ({entry.package})\n{summary_of(entry.component)}\n")
+        for option, default, meaning in option_rows(entry.component):
+            print(f"  {option}: {default}")
+            if meaning:
+                print(fill(meaning, _WIDTH, initial_indent=" " * 6, subsequent_indent=" " * 6))

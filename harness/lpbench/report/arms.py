@@ -1,0 +1,120 @@
+"""What the report says of the arms themselves."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from lpbench.manifest import ArmRecord, RunRecord
+from lpbench.report.blocks import Block, Figure, Heading, Paragraph, Points, Table
+from lpbench.report.curves import training_curves
+from lpbench.wording import counted, listed, setting
+from lpbench.results import Results
+
+INVARIANT_BELOW = 1e-4
+
+
+def _shown(key: str, value: Any) -> str:
+    return " × ".join(map(str, value)) if key == "size" else setting(value)
+
+
+def shared_settings(arms: list[ArmRecord]) -> dict[str, str]:
+    first = arms[0].settings
+    return {
+        key: _shown(key, value)
+        for key, value in first.items()
+        if all(arm.settings[key] == value for arm in arms)
+    }
+
+
+def _differing(key: str, values: list[Any]) -> Iterator[list[str]]:
+    """Option by option where the arms use one component, and otherwise whole."""
+    if all(value == values[0] for value in values):
+        return
+    if all(
+        isinstance(value, dict) and "use" in value and value["use"] == values[0]["use"] for value in values
+    ):
+        for option in values[0]:
+            yield from _differing(f"{key}.{option}", [value[option] for value in values])
+    else:
+        yield [key, *(_shown(key, value) for value in values)]
+
+
+def differences(results: Results) -> Iterator[Block]:
+    arms = results.manifest.arms
+    rows = [row for key in arms[0].settings for row in _differing(key, [arm.settings[key] for arm in arms])]
+    yield Heading("What differs between the arms")
+    if len(arms) > 1:
+        keys = listed(dict.fromkeys(row[0].partition(".")[0] for row in rows))
+        yield Paragraph(f"The arms differ only in: {keys}." if rows else "The arms have the same settings.")
+    costs = [arm.cost for arm in arms]
+    runs = [next(iter(results.records[arm.name].values()), None) for arm in arms]
+    rows += [
+        ["parameters", *(f"{cost.parameters:,}" if cost else "" for cost in costs)],
+        ["GFLOPs per view", *(f"{cost.flops / 1e9:.3g}" if cost else "" for cost in costs)],
+        ["input samples", *(f"{cost.samples:,}" if cost else "" for cost in costs)],
+        [
+            "optimiser steps",
+            *(f"{run.epochs[-1].step if run.epochs else 0:,}" if run else "" for run in runs),
+        ],
+    ]
+    if any(cost and cost.trainable != cost.parameters for cost in costs):
+        rows.append(["unfrozen parameters", *(f"{cost.trainable:,}" if cost else "" for cost in costs)])
+    header = ["arm", *(arm.name for arm in arms)]
+    if len(arms) > 3:
+        header, *rows = (list(column) for column in zip(header, *rows, strict=True))
+    yield Table(
+        "Settings that differ, and each arm's cost (the backbone's; a multiply-add is two FLOPs)",
+        header,
+        rows,
+    )
+
+
+def _invariance(arm: str, runs: list[RunRecord]) -> str:
+    worst = {
+        turn.degrees: max(run.turns[index].change for run in runs) for index, turn in enumerate(runs[0].turns)
+    }
+    moves = listed(f"{change:.2g} at {degrees:.4g}°" for degrees, change in worst.items())
+    how = "a roll along the angle" if runs[0].rolled else "a turn of the image"
+    if still := [degrees for degrees, change in worst.items() if change < INVARIANT_BELOW]:
+        return (
+            f"{arm} is invariant at multiples of {min(still):.4g}°. Under {how} its output moves by {moves}."
+        )
+    return f"{arm} is not invariant at any angle tried. Under {how} its output moves by {moves}."
+
+
+def invariance(results: Results) -> Iterator[Block]:
+    lines = [_invariance(arm, list(runs.values())) for arm, runs in results.records.items() if runs]
+    if lines:
+        yield Heading("Measured invariance")
+        yield Points(lines)
+        yield Paragraph(
+            "Each figure is the largest move of a logit over the largest distance of a logit from their mean, on "
+            f"two photos and in the worst seed. Under {INVARIANT_BELOW:g} counts as invariant."
+        )
+
+
+def training(results: Results) -> Iterator[Block]:
+    by_stages: dict[str, dict[str, list[RunRecord]]] = {}
+    for arm, by_seed in results.records.items():
+        if (runs := list(by_seed.values())) and runs[0].epochs:
+            course = [runs[0].stages[epoch.stage] for epoch in runs[0].epochs]
+            alike = [run for run in runs if len(run.epochs) == len(course)]
+            by_stages.setdefault(repr(course), {})[arm] = alike
+    figures: list[Figure] = [
+        training_curves(group, list(results.records), "training") for group in by_stages.values()
+    ]
+    if figures:
+        yield Heading("Training")
+        yield from figures
+
+
+def failures(results: Results) -> Iterator[Block]:
+    if gaps := [*results.failures, *results.unfinished]:
+        yield Heading("Failed or unfinished")
+        yield Paragraph(
+            f"{counted(len(gaps), 'result')} missing. The same command tries them again.", warning=True
+        )
+        rows = [
+            [gap.arm, str(gap.seed), gap.stage, f"failed: {gap.message}" if gap.message else "not finished"]
+            for gap in gaps
+        ]
+        yield Table("Missing results", ["arm", "seed", "stage", "state"], rows)

@@ -1,0 +1,46 @@
+"""A report as plain data. All text in it is literal: each format escapes it in its own way."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+
+@dataclass(frozen=True)
+class Heading:
+    kind: ClassVar[str] = "heading"
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    kind: ClassVar[str] = "paragraph"
+    text: str
+    warning: bool = False
+
+
+@dataclass(frozen=True)
+class Points:
+    kind: ClassVar[str] = "points"
+    items: list[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    kind: ClassVar[str] = "table"
+    caption: str
+    header: list[str]
+    rows: list[list[str]]
+    folded: bool = False
+    """Long, and repeats a figure: closed in the page, and left out of the Markdown."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    kind: ClassVar[str] = "figure"
+    name: str
+    caption: str
+    png: bytes
+    pdf: bytes
+    inches: float
+
+
+Block = Heading | Paragraph | Points | Table | Figure

@@ -1,0 +1,103 @@
+"""Line figures: a metric along one axis, and the course of training."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Drawing
+from matplotlib.lines import Line2D
+
+from lpbench.manifest import RunRecord
+from lpbench.report.blocks import Figure
+from lpbench.report.canvas import finish, folded, look_of, new_drawing
+from lpbench.report.numbers import scale_of, title_of
+from lpbench.wording import capital, place
+from lpbench.results.summary import Cell, Finding
+
+
+def _legend(drawing: Drawing, arms: list[str], shown: list[str], extra: dict[str, Line2D]) -> None:
+    handles = [Line2D([], [], markersize=3, **look_of(arms.index(arm))) for arm in shown]
+    labels = [folded(arm, 30) for arm in shown]
+    drawing.legend([*handles, *extra.values()], [*labels, *extra], loc="outside right upper")
+
+
+def metric_curve(finding: Finding, arms: list[str]) -> Figure:
+    """A panel for each combination of the axes other than x."""
+    metric, scale = finding.metric, scale_of(finding.metric)
+    panels: dict[str, dict[str, list[Cell]]] = {}
+    for arm, cells in finding.cells.items():
+        for cell in cells:
+            others = place({axis: level for axis, level in cell.at.items() if axis != metric.x})
+            panels.setdefault(others, {}).setdefault(arm, []).append(cell)
+    across = min(len(panels), 3)
+    down = math.ceil(len(panels) / across)
+    drawing = new_drawing(max(2.6 * across, 4.4) + 1.5, 2.6 * down)
+    for index, (title, lines) in enumerate(panels.items(), 1):
+        axes = drawing.add_subplot(down, across, index, sharey=drawing.axes[0] if drawing.axes else None)
+        for arm, cells in lines.items():
+            worded = any(isinstance(cell.at[metric.x], str) for cell in cells)
+            cells = cells if worded else sorted(cells, key=lambda cell: cell.at[metric.x])
+            xs, look = [cell.at[metric.x] for cell in cells], look_of(arms.index(arm))
+            value, low, high = (
+                np.array([[c.estimate.value, c.estimate.low, c.estimate.high] for c in cells]).T * scale
+            )
+            axes.fill_between(xs, low, high, color=look["color"], alpha=0.18, linewidth=0)
+            axes.plot(xs, value, markersize=2.5, linewidth=1.2, **look)
+        if metric.chance is not None:
+            axes.axhline(metric.chance * scale, color="grey", linestyle=":", linewidth=1)
+        axes.set(title=title, xlabel=metric.x)
+        axes.grid(alpha=0.25, linewidth=0.5)
+    drawing.axes[0].set_ylabel(folded(metric.title + ", %" * metric.fraction, 36))
+    chance = {} if metric.chance is None else {"chance": Line2D([], [], color="grey", linestyle=":")}
+    _legend(drawing, arms, list(finding.cells), chance)
+    caption = f"{capital(title_of(metric))} against {metric.x}, with 95% bands."
+    return finish(drawing, f"{finding.evaluation.id}-{metric.name}", caption)
+
+
+def _mark_stages(axes: Axes, record: RunRecord) -> None:
+    stages = [epoch.stage for epoch in record.epochs]
+    starts = [index for index, stage in enumerate(stages) if not index or stage != stages[index - 1]]
+    if len(starts) < 2:
+        return
+    for number, (start, end) in enumerate(pairwise([*starts, len(stages)])):
+        if number % 2:
+            axes.axvspan(start + 0.5, end + 0.5, color="0.93", zorder=0, linewidth=0)
+        label = record.stages[stages[start]].replace(", ", "\n")
+        style = {"ha": "center", "va": "bottom", "fontsize": 5.5, "color": "0.3"}
+        axes.text((start + end + 1) / 2, 1.0, label, style, transform=axes.get_xaxis_transform())
+
+
+def training_curves(records: dict[str, list[RunRecord]], arms: list[str], name: str) -> Figure:
+    """A panel per term of the objective, for arms that share their stages."""
+    epochs = [runs[0].epochs[-1] for runs in records.values()]
+    terms = list(dict.fromkeys(term for epoch in epochs for term in [*epoch.train, *epoch.val]))
+    across = min(len(terms), 2)
+    down = math.ceil(len(terms) / across)
+    drawing = new_drawing(3.4 * across + 1.4, 2.5 * down)
+    for index, term in enumerate(terms, 1):
+        # Terms such as "error" and "error, shuffled" are there to be compared.
+        kin = next((axes for axes in drawing.axes if axes.get_label() == term.partition(",")[0]), None)
+        axes = drawing.add_subplot(down, across, index, label=term, sharey=kin)
+        for arm, runs in records.items():
+            color = look_of(arms.index(arm))["color"]
+            for split, dashes in (("train", "--"), ("val", "-")):
+                table = np.array([[getattr(e, split).get(term, np.nan) for e in run.epochs] for run in runs])
+                xs = np.arange(1, table.shape[1] + 1)
+                marker = "o" if len(xs) == 1 else ""
+                axes.plot(xs, table.mean(axis=0), linestyle=dashes, color=color, linewidth=1.1, marker=marker)
+                if split == "val":
+                    axes.fill_between(
+                        xs, table.min(axis=0), table.max(axis=0), color=color, alpha=0.15, linewidth=0
+                    )
+        _mark_stages(axes, next(iter(records.values()))[0])
+        axes.set(xlabel="epoch", ylabel=folded(term, 30))
+        axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+    splits = {"training": "--", "validation": "-"}
+    _legend(
+        drawing, arms, list(records), {k: Line2D([], [], color="0.3", linestyle=v) for k, v in splits.items()}
+    )
+    caption = "Training and validation, as means over seeds; bands span the seeds' validation curves."
+    if len(next(iter(records.values()))[0].stages) > 1:
+        caption += " Each stage is validated under its own conditions, which stand above it."
+    return finish(drawing, name, caption)

@@ -1,0 +1,86 @@
+"""An evaluation's section, from what its metrics say of themselves."""
+
+import math
+from collections.abc import Iterator
+
+from lpbench.manifest import EvaluationRecord
+from lpbench.report.blocks import Block, Heading, Paragraph, Table
+from lpbench.report.curves import metric_curve
+from lpbench.report.heat_maps import difference_map, value_maps
+from lpbench.report.pictures import sheets
+from lpbench.report.numbers import title_of, with_interval
+from lpbench.wording import counted, listed, place
+from lpbench.results import Results
+from lpbench.results.summary import Finding
+from lpbench.store import read_strips
+
+
+def _q(value: float) -> str:
+    return "" if math.isnan(value) else "< 0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def _table(findings: list[Finding], caption: str, folded: bool = False) -> Table:
+    header = ["metric", "condition", "arm", "value", "difference from baseline", "q", "images"]
+    rows = []
+    for finding in findings:
+        metric = finding.metric
+        arms = list(finding.cells)[:1] if metric.reference else list(finding.cells)
+        for across in zip(*(finding.cells[arm] for arm in arms), strict=True):
+            for arm, cell in zip(arms, across, strict=True):
+                delta = with_interval(cell.delta, metric, signed=True) if arm in finding.baselines else ""
+                named = [
+                    title_of(metric) + ", %" * metric.fraction,
+                    place(cell.at),
+                    "any" if metric.reference else arm,
+                ]
+                rows.append(
+                    [*named, with_interval(cell.estimate, metric), delta, _q(cell.q), f"{cell.images:,}"]
+                )
+    used = [index for index in range(len(header)) if any(row[index] for row in rows)]
+    return Table(
+        caption, [header[index] for index in used], [[row[index] for index in used] for row in rows], folded
+    )
+
+
+def _warnings(results: Results, evaluation: EvaluationRecord) -> Iterator[str]:
+    manifest = results.manifest
+    if evaluation.leaked:
+        yield f"Left out of these scores: {counted(evaluation.leaked, 'photo')} that the training split has too."
+    strangers = [
+        arm.name
+        for arm in manifest.arms
+        if (manifest.framing if arm.trains else "full") != evaluation.framing
+    ]
+    if strangers:
+        yield (
+            f"This evaluation's framing is '{evaluation.framing}'. Not trained on that framing here, which may lower "
+            f"their scores: {listed(strangers)}."
+        )
+    if evaluation.split == "val":
+        yield "These are validation scores: if settings were chosen by them, they are optimistic."
+
+
+def evaluation_section(results: Results, evaluation: EvaluationRecord, photos: bool) -> Iterator[Block]:
+    findings = [finding for finding in results.findings if finding.evaluation is evaluation]
+    arms = results.manifest.arms
+    yield Heading(f"Evaluation: {evaluation.id}")
+    scope = (
+        f"{counted(evaluation.images, 'photo')} from the {evaluation.split} split of {evaluation.dataset}."
+    )
+    yield Paragraph(" ".join([scope, *evaluation.notes]))
+    yield from (Paragraph(text, warning=True) for text in _warnings(results, evaluation))
+    for finding in findings:
+        if finding.metric.view == "heatmap":
+            yield from (difference_map(finding, arm) for arm in finding.baselines)
+            yield value_maps(finding)
+        elif finding.metric.view == "curve":
+            yield metric_curve(finding, [arm.name for arm in arms])
+    if tabled := [finding for finding in findings if finding.metric.view == "table"]:
+        yield _table(tabled, f"Results of {evaluation.id}")
+    if drawn := [finding for finding in findings if finding.metric.view != "table"]:
+        yield _table(drawn, f"Every condition of {evaluation.id}", folded=True)
+    if photos:
+        strips = {
+            arm.name: read_strips(results.store.score(evaluation.key, arm.runs[0]).pictures) for arm in arms
+        }
+        yield from sheets(strips, f"{evaluation.id}-pictures")

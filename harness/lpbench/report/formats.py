@@ -1,0 +1,73 @@
+"""Blocks as HTML, Markdown and LaTeX, and the summary as CSV. Users' text stays text in each."""
+
+import re
+from base64 import b64encode
+from urllib.parse import quote
+
+import jinja2
+import pandas as pd
+
+from lpbench.report.blocks import Block, Table
+
+_MARKDOWN_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\n": " ", "\r": " "}
+# Everywhere: emphasis, code, links, maths, table bars and bare addresses. At the start: lists and rules.
+_MARKDOWN_MARKS = re.compile(r"[\\`*\[\]|#~$@{}]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=](?!\d)")
+_LATEX = {
+    **{mark: "\\" + mark for mark in "&%$#_{}"},
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "\n": " "},
+    **{"−": "$-$", "×": r"$\times$", "°": r"$^\circ$", "–": "--"},
+}
+
+
+def markdown_text(text: str) -> str:
+    escaped = _MARKDOWN_MARKS.sub(r"\\\g<0>", text.strip()).translate(str.maketrans(_MARKDOWN_ENTITIES))
+    return re.sub(r"^(\d+)([.)]\s)", r"\1\\\2", escaped)
+
+
+def latex_text(text: str) -> str:
+    return text.translate(str.maketrans(_LATEX))
+
+
+def _render(template: str, **context: object) -> bytes:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("lpbench.report"),
+        autoescape=jinja2.select_autoescape(["html"]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "md": markdown_text,
+        "tex": latex_text,
+        "url": quote,
+        "base64": lambda content: b64encode(content).decode(),
+    }
+    return environment.get_template(template).render(context).encode(errors="replace")
+
+
+def as_html(title: str, blocks: list[Block]) -> bytes:
+    return _render("report.html", title=title, blocks=blocks)
+
+
+def as_markdown(title: str, blocks: list[Block]) -> bytes:
+    return _render("report.md", title=title, blocks=blocks)
+
+
+def as_latex(blocks: list[Block], methods: str) -> bytes:
+    return _render(
+        "tables.tex", tables=[block for block in blocks if isinstance(block, Table)], methods=methods
+    )
+
+
+def as_csv(summary: pd.DataFrame) -> bytes:
+    """An apostrophe goes before text that a spreadsheet would run as a formula."""
+
+    def inert(value: object) -> object:
+        return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@")) else value
+
+    return (
+        summary.map(inert)
+        .to_csv(index=False, float_format="%.6g", lineterminator="\n")
+        .encode(errors="replace")
+    )

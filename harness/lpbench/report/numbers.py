@@ -1,0 +1,32 @@
+"""A metric's figures as text."""
+
+import math
+
+from lpbench.contracts.results import Metric
+from lpbench.results.statistics import Estimate
+
+
+def scale_of(metric: Metric) -> float:
+    return 100.0 if metric.fraction else 1.0
+
+
+def number(value: float, metric: Metric, signed: bool = False) -> str:
+    if math.isnan(value):
+        return "undefined"
+    digits = 1 if metric.fraction else 2 if abs(value) >= 0.1 or not value else 4
+    return f"{round(value * scale_of(metric), digits) + 0:{'+' * signed}.{digits}f}".replace("-", "−")
+
+
+def with_interval(estimate: Estimate, metric: Metric, signed: bool = False) -> str:
+    value, low, high = (
+        number(part, metric, signed) for part in (estimate.value, estimate.low, estimate.high)
+    )
+    return value if math.isnan(estimate.low) else f"{value} [{low}, {high}]"
+
+
+def title_of(metric: Metric) -> str:
+    return metric.title + (" (label-assisted: no accuracy)" if metric.label_assisted else "")
+
+
+def unit_of(metric: Metric, difference: bool = False) -> str:
+    return (" points" if difference else "%") if metric.fraction else ""

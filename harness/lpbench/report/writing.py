@@ -1,0 +1,79 @@
+"""Putting the report together."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from lpbench.files import slug, write_bytes
+from lpbench.report import arms
+from lpbench.report.blocks import Block, Figure, Heading, Paragraph, Points
+from lpbench.report.canvas import house_style
+from lpbench.report.evaluations import evaluation_section
+from lpbench.report.formats import as_csv, as_html, as_latex, as_markdown
+from lpbench.report.methods import methods, methods_paragraph
+from lpbench.report.pictures import sheets
+from lpbench.report.verdict import how_sure, overview, verdict
+from lpbench.results import Results
+from lpbench.store import locked, read_strips
+
+
+def _blocks(results: Results, photos: bool) -> Iterator[Block]:
+    manifest = results.manifest
+    if manifest.description:
+        yield Paragraph(manifest.description)
+    yield Heading("Verdict")
+    yield Points(verdict(results))
+    yield overview(results)
+    yield Paragraph(how_sure(results))
+    yield from arms.differences(results)
+    yield from arms.failures(results)
+    strips = {
+        arm.name: read_strips(results.store.run(arm.runs[0]).pictures) for arm in manifest.arms if photos
+    }
+    if any(strips.values()):
+        yield Heading("What each arm sees")
+        yield from sheets(strips, "views")
+    yield from arms.training(results)
+    for evaluation in manifest.evaluations:
+        yield from evaluation_section(results, evaluation, photos)
+    yield from arms.invariance(results)
+    yield from methods(results)
+
+
+def _with_file_names(blocks: Iterator[Block]) -> Iterator[Block]:
+    """Names that differ even where the file system ignores case."""
+    taken: set[str] = set()
+    for block in blocks:
+        if isinstance(block, Figure):
+            name, number = slug(block.name), 1
+            while name.casefold() in taken:
+                number += 1
+                name = f"{slug(block.name)}-{number}"
+            taken.add(name.casefold())
+            block = replace(block, name=name)
+        yield block
+
+
+def write_report(results: Results, photos: bool) -> None:
+    manifest, store = results.manifest, results.store
+    with house_style():
+        blocks = list(_with_file_names(_blocks(results, photos)))
+    files = {
+        f"figures/{block.name}.{suffix}": content
+        for block in blocks
+        if isinstance(block, Figure)
+        for suffix, content in (("png", block.png), ("pdf", block.pdf))
+    }
+    files |= {
+        "summary.csv": as_csv(results.summary),
+        "tables.tex": as_latex(blocks, methods_paragraph(results)),
+        "report.md": as_markdown(manifest.name, blocks),
+        "report.html": as_html(manifest.name, blocks),
+    }
+    with locked(store.lock):
+        # People edit the saved suite and run it again; theirs then stays as they left it.
+        files["suite.resolved.yaml" if store.is_foreign("suite.yaml") else "suite.yaml"] = (
+            manifest.suite_yaml.encode()
+        )
+        store.publish(files)
+        store.write_manifest(manifest)
+        write_bytes(store.history(manifest) / "summary.csv", files["summary.csv"])

@@ -1,0 +1,158 @@
+"""A run's folder, opened."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import safetensors.numpy
+
+from lpbench.contracts.results import condition_label
+from lpbench.files import read_json
+from lpbench.manifest import Manifest, RunRecord
+from lpbench.results.summary import Finding, findings_of
+from lpbench.store import Store
+
+SUMMARY_COLUMNS = (
+    *("evaluation", "dataset", "split", "metric", "condition", "arm", "value", "low", "high"),
+    *("baseline", "delta", "delta_low", "delta_high", "p", "q", "images", "seeds"),
+)
+_PER_IMAGE_KEYS = ("evaluation", "arm", "seed", "condition", "image")
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Work that has no result."""
+
+    arm: str
+    seed: int
+    stage: str
+    """`training`, or an evaluation's id."""
+    message: str | None
+    """None where it hasn't failed, but hasn't finished either."""
+
+
+def _first_line(path: Path) -> str | None:
+    return path.read_text("utf-8").partition("\n")[0] if path.exists() else None
+
+
+class Results:
+    """`summary`, `per_image` and `curves` are DataFrames."""
+
+    def __init__(self, store: Store, manifest: Manifest) -> None:
+        self.store, self.manifest = store, manifest
+
+    @property
+    def folder(self) -> Path:
+        return self.store.folder
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        evaluations = self.manifest.evaluations
+        return [found for record in evaluations for found in findings_of(self.store, self.manifest, record)]
+
+    @cached_property
+    def records(self) -> dict[str, dict[int, RunRecord]]:
+        """Each arm's finished runs, by seed."""
+        return {
+            arm.name: {
+                seed: self.store.run(key).read_record()
+                for seed, key in zip(self.manifest.seeds, arm.runs, strict=True)
+                if self.store.run(key).record.exists()
+            }
+            for arm in self.manifest.arms
+        }
+
+    @cached_property
+    def _gaps(self) -> list[Failure]:
+        gaps = []
+        for arm in self.manifest.arms:
+            for seed, key in zip(self.manifest.seeds, arm.runs, strict=True):
+                if not self.store.run(key).record.exists():
+                    gaps.append(Failure(arm.name, seed, "training", _first_line(self.store.run(key).failure)))
+                    continue
+                for evaluation in self.manifest.evaluations:
+                    if not (score := self.store.score(evaluation.key, key)).arrays.exists():
+                        gaps.append(Failure(arm.name, seed, evaluation.id, _first_line(score.failure)))
+        return gaps
+
+    @property
+    def failures(self) -> list[Failure]:
+        return [gap for gap in self._gaps if gap.message is not None]
+
+    @property
+    def unfinished(self) -> list[Failure]:
+        return [gap for gap in self._gaps if gap.message is None]
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """The rows of `summary.csv`: one per evaluation, metric, condition and arm."""
+        rows = [
+            (
+                *(found.evaluation.id, found.evaluation.dataset, found.evaluation.split, found.metric.name),
+                *(condition_label(cell.at), arm, cell.estimate.value, cell.estimate.low, cell.estimate.high),
+                *(found.baselines.get(arm, ""), cell.delta.value, cell.delta.low, cell.delta.high),
+                *(cell.delta.p, cell.q, cell.images, len(self.manifest.seeds)),
+            )
+            for found in self.findings
+            for across in zip(*found.cells.values(), strict=True)
+            for arm, cell in zip(found.cells, across, strict=True)
+        ]
+        return pd.DataFrame(rows, columns=list(SUMMARY_COLUMNS))
+
+    @cached_property
+    def per_image(self) -> pd.DataFrame:
+        """A row per evaluation, arm, seed, condition and image; a column per array, or per column of one."""
+        frames = []
+        for evaluation in self.manifest.evaluations:
+            labels = [condition_label(condition) for condition in evaluation.conditions]
+            names = read_json(self.store.image_names(evaluation.key))
+            places = pd.MultiIndex.from_product([labels, names], names=["condition", "image"]).to_frame(
+                index=False
+            )
+            for arm in self.manifest.arms:
+                for seed, key in zip(self.manifest.seeds, arm.runs, strict=True):
+                    if (path := self.store.score(evaluation.key, key).arrays).exists():
+                        keys = {"evaluation": evaluation.id, "arm": arm.name, "seed": seed}
+                        frames.append(pd.concat([places.assign(**keys), _columns(path)], axis=1))
+        table = (
+            pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=list(_PER_IMAGE_KEYS))
+        )
+        return table[[*_PER_IMAGE_KEYS, *(name for name in table if name not in _PER_IMAGE_KEYS)]]
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """A row per arm, seed and epoch."""
+        rows = [
+            {
+                "arm": arm,
+                "seed": seed,
+                "epoch": number,
+                "stage": epoch.stage,
+                "step": epoch.step,
+                "lr": epoch.lr,
+            }
+            | {f"train {name}": value for name, value in epoch.train.items()}
+            | {f"val {name}": value for name, value in epoch.val.items()}
+            for arm, records in self.records.items()
+            for seed, record in records.items()
+            for number, epoch in enumerate(record.epochs, 1)
+        ]
+        return pd.DataFrame(rows)
+
+    def write_report(self, photos: bool | None = None) -> None:
+        """Write the report's files. `photos` overrides the suite's setting."""
+        from lpbench.report import write_report
+
+        write_report(self, self.manifest.photos if photos is None else photos)
+
+
+def _columns(path: Path) -> pd.DataFrame:
+    columns: dict[str, np.ndarray] = {}
+    for name, array in sorted(safetensors.numpy.load_file(path).items()):
+        if array.ndim == 2:
+            columns[name] = array.ravel()
+        else:
+            columns |= {f"{name}[{index}]": array[..., index].ravel() for index in range(array.shape[2])}
+    return pd.DataFrame(columns)
