@@ -1,1 +1,36 @@
 """The components that ship with lpbench, found by entry point like anyone's."""
+
+from lpbench import Component, hookimpl
+from lpbench_plugins.augmentations.appearance import Blur, ColorJitter, Grayscale
+from lpbench_plugins.augmentations.geometry import Crop, Flip, ResizedCrop, Rotation, Zoom
+from lpbench_plugins.backbones.timm_backbone import Timm
+from lpbench_plugins.datasets.coco import Coco
+from lpbench_plugins.datasets.image_folder import ImageFolder
+from lpbench_plugins.datasets.orl_faces import OrlFaces
+from lpbench_plugins.datasets.timm_dataset import TimmDataset
+from lpbench_plugins.evaluations.accuracy import Accuracy
+from lpbench_plugins.evaluations.geometry import RotationScale, RotationSweep, Translation
+from lpbench_plugins.gazes.saliency import Saliency
+from lpbench_plugins.gazes.simple import Center, Jitter
+from lpbench_plugins.mappings.cartesian import Cartesian
+from lpbench_plugins.mappings.filters import Distant, Foveated, RoundTrip
+from lpbench_plugins.mappings.jeremie2023 import Jeremie2023
+from lpbench_plugins.mappings.kapoor2024 import Kapoor2024
+from lpbench_plugins.mappings.polar import LogPolar, Polar
+from lpbench_plugins.schedules.curriculum import Curriculum
+from lpbench_plugins.schedules.distill import Distill
+from lpbench_plugins.schedules.multitask import Multitask
+from lpbench_plugins.schedules.simple import NoTraining, Plain
+
+
+@hookimpl
+def lpbench_components() -> list[type[Component]]:
+    return [
+        *(OrlFaces, ImageFolder, Coco, TimmDataset),
+        *(Cartesian, LogPolar, Kapoor2024, Jeremie2023, Polar, Foveated, Distant, RoundTrip),
+        *(Center, Jitter, Saliency),
+        *(Flip, Rotation, ResizedCrop, Crop, Zoom, ColorJitter, Grayscale, Blur),
+        Timm,
+        *(Plain, Curriculum, Multitask, Distill, NoTraining),
+        *(Accuracy, RotationScale, RotationSweep, Translation),
+    ]

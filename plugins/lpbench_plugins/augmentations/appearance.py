@@ -1,0 +1,87 @@
+"""Augmentations that change pixels in place."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from lpbench import Augmentation, Draws
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+def _some(changed: Tensor, images: Tensor, draws: Draws, share: float) -> Tensor:
+    return changed.where(draws.uniform("p")[..., None, None] < share, images)
+
+
+def turn_hue(images: Tensor, turns: Tensor) -> Tensor:
+    """Rotate colours about the grey axis by `turns` [B]; a third of a turn takes red to green."""
+    same = images.new_ones(3).diag()
+    across = (same.roll(1, 0) - same.roll(-1, 0)) / math.sqrt(3)
+    angle = (math.tau * turns)[:, None, None]
+    matrix = angle.cos() * same + angle.sin() * across + (1 - angle.cos()) / 3  # [B, 3, 3]
+    return (matrix @ images.flatten(2)).view_as(images)
+
+
+class ColorJitter(Augmentation):
+    """Change brightness, contrast, saturation and hue, in that order."""
+
+    name = "color_jitter"
+
+    brightness: float = Field(0.4, ge=0, le=1)
+    """Its factor is drawn within this of 1."""
+    contrast: float = Field(0.4, ge=0, le=1)
+    """Its factor is drawn within this of 1."""
+    saturation: float = Field(0.4, ge=0, le=1)
+    """Its factor is drawn within this of 1."""
+    hue: float = Field(0.1, ge=0, le=0.5)
+    """The largest turn of the colour wheel, as a share of the whole."""
+    p: float = Field(0.8, ge=0, le=1)
+    """The share of images that are changed."""
+
+    def apply(self, images: Tensor, draws: Draws) -> Tensor:
+        from lpbench.imaging import luma
+
+        def factor(purpose: str, reach: float) -> Tensor:
+            return draws.uniform(purpose, 1, 1 - reach, 1 + reach)[..., None, None]
+
+        changed = (images * factor("brightness", self.brightness)).clamp_(0, 1)
+        mean = luma(changed).mean(dim=(2, 3), keepdim=True)
+        changed = mean.lerp(changed, factor("contrast", self.contrast)).clamp_(0, 1)
+        changed = luma(changed).lerp(changed, factor("saturation", self.saturation)).clamp_(0, 1)
+        changed = turn_hue(changed, draws.uniform("hue", 1, -self.hue, self.hue)[:, 0]).clamp_(0, 1)
+        return _some(changed, images, draws, self.p)
+
+
+class Grayscale(Augmentation):
+    """Remove the colour."""
+
+    name = "grayscale"
+
+    p: float = Field(0.2, ge=0, le=1)
+    """The share of images that are changed."""
+
+    def apply(self, images: Tensor, draws: Draws) -> Tensor:
+        from lpbench.imaging import luma
+
+        return _some(luma(images), images, draws, self.p)
+
+
+class Blur(Augmentation):
+    """A Gaussian blur of random width."""
+
+    name = "blur"
+
+    sigma: float = Field(2.0, gt=0)
+    """The largest width, in pixels of a 224 px image; it is scaled to the suite's resolution."""
+    p: float = Field(0.5, ge=0, le=1)
+    """The share of images that are changed."""
+
+    def apply(self, images: Tensor, draws: Draws) -> Tensor:
+        from lpbench.imaging import gaussian_blur
+
+        sigma = draws.uniform("sigma", 1, 0, self.sigma * images.shape[-1] / 224)
+        return gaussian_blur(images, (sigma * (draws.uniform("p") < self.p))[:, 0]).clamp_(0, 1)

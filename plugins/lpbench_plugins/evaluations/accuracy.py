@@ -1,0 +1,69 @@
+"""Accuracy on the photos as they are."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from lpbench import Batch, Condition, Evaluation, Metric, Scene
+from lpbench_plugins.evaluations.label_groups import LabelGroup
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from lpbench.nn import Network
+
+
+def hits(logits: Tensor, targets: Tensor, top: int = 1) -> Tensor:
+    """float [B]: whether the target is among the `top` largest logits; NaN for a photo without a label."""
+    best = logits.topk(min(top, logits.shape[1]), dim=1).indices
+    return (best == targets[:, None]).any(dim=1).float().masked_fill(targets < 0, float("nan"))
+
+
+class Classifying(Evaluation):
+    """Scores the class, a label group, or both where the data allows."""
+
+    group: LabelGroup | None = None
+    """Also score whether the photo shows this group: `animal`, or `{name: ..., classes: [...]}`."""
+
+    def check_scene(self, scene: Scene) -> None:
+        if self.group is not None:
+            self.group.check_truth(scene)
+        if self.group is None or scene.classes:
+            scene.require_labels()
+
+    def measure(self, model: Network, images: Tensor, batch: Batch, condition: Condition) -> dict[str, Tensor]:
+        return self.score(model(images), model, batch)
+
+    def score(self, logits: Tensor, model: Network, batch: Batch) -> dict[str, Tensor]:
+        arrays = {"top1": hits(logits, model.targets(batch))} if batch.classes else {}
+        if self.group is not None:
+            likelihood, shown = self.group.likelihood(logits, model.classes), self.group.shown_in(batch)
+            arrays |= {"group_right": (likelihood > 0.5) == shown, "likelihood": likelihood, "shown": shown}
+        return arrays
+
+    def accuracies(self, scene: Scene) -> list[Metric]:
+        """Top-1 where the data has classes, and group-or-not where there is a group."""
+        metrics = [Metric(name="top1", title="top-1 accuracy", headline=True)] if scene.classes else []
+        if self.group is not None:
+            name, title = f"{self.group.name}_or_not", f"{self.group.name}-or-not accuracy"
+            metrics.append(Metric(name=name, title=title, arrays=("group_right",), headline=True))
+        return metrics
+
+
+class Accuracy(Classifying):
+    """Top-1 and top-5 accuracy, with one central look."""
+
+    name = "accuracy"
+
+    def score(self, logits: Tensor, model: Network, batch: Batch) -> dict[str, Tensor]:
+        top5 = {"top5": hits(logits, model.targets(batch), 5)} if batch.classes else {}
+        return super().score(logits, model, batch) | top5
+
+    def metrics(self, scene: Scene) -> list[Metric]:
+        metrics = self.accuracies(scene)
+        if scene.classes:
+            metrics.insert(1, Metric(name="top5", title="top-5 accuracy"))
+        if self.group is not None:
+            name, title = f"{self.group.name}_auc", f"{self.group.name}-or-not AUC"
+            metrics.append(Metric(name=name, title=title, arrays=("likelihood", "shown"), reducer="auc"))
+        return metrics

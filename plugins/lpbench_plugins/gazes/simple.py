@@ -1,0 +1,33 @@
+"""Fixations that ignore what the image shows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from lpbench import Draws, Gaze, GazePolicy
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+class Center(GazePolicy):
+    """Always the centre."""
+
+    name = "center"
+
+    def choose(self, images: Tensor, draws: Draws) -> Gaze:
+        return Gaze.center(images)
+
+
+class Jitter(GazePolicy):
+    """A random point near the centre."""
+
+    name = "jitter"
+
+    amount: float = Field(0.08, ge=0, le=1)
+    """The most that x and y each move, in half-widths of the image."""
+
+    def choose(self, images: Tensor, draws: Draws) -> Gaze:
+        return Gaze.at(draws.uniform("xy", 2, -self.amount, self.amount))

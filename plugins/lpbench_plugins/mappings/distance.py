@@ -1,0 +1,20 @@
+"""Shrinking an image onto a plain ground."""
+
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from lpbench import Gaze
+
+
+class Shrinking(nn.Module):
+    def __init__(self, scale: float, background: float, then: nn.Module) -> None:
+        super().__init__()
+        self.scale, self.background, self.then = scale, background, then
+
+    def forward(self, images: Tensor, gaze: Gaze) -> Tensor:
+        height, width = images.shape[-2:]
+        # Equal margins keep the centre where it was.
+        top, left = (min(round(side * (1 - self.scale) / 2), (side - 1) // 2) for side in (height, width))
+        small = F.interpolate(images, (height - 2 * top, width - 2 * left), mode="bilinear", antialias=True)
+        padded = F.pad(small, (left, left, top, top), value=self.background)
+        return self.then(padded, Gaze(gaze.xy * self.scale, gaze.ratio))

@@ -1,0 +1,73 @@
+"""Mappings that change the image, and hand it to another mapping."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from lpbench import Mapping, Size
+from lpbench_plugins.mappings.cartesian import Cartesian
+from lpbench_plugins.mappings.polar import LogPolar
+
+if TYPE_CHECKING:
+    from torch import nn
+
+
+class _Before(Mapping):
+    then: Mapping = Cartesian()
+    """The mapping that follows."""
+
+    def periodic_axes(self) -> tuple[bool, bool]:
+        return self.then.periodic_axes()
+
+    def wrapped_axes(self) -> tuple[bool, bool]:
+        return self.then.wrapped_axes() if self.wrap else (False, False)
+
+
+class Foveated(_Before):
+    """Blur that grows with the distance from the fixation (Perry and Geisler, 2002)."""
+
+    name = "foveated"
+
+    degrees: float = Field(30.0, gt=0)
+    """The visual angle that a view spans: 7.5 pixels a degree at 224 px."""
+    half_resolution: float = Field(2.5, gt=0)
+    """The eccentricity, in degrees, at which resolution has halved."""
+    levels: int = Field(6, ge=2, le=10)
+    """Of the pyramid that is blended; each has half the resolution of the one before."""
+
+    def build(self, size: Size, resolution: int) -> nn.Module:
+        from lpbench_plugins.mappings.foveation import Foveation
+
+        return Foveation(self, self.then.build(size, resolution))
+
+
+class Distant(_Before):
+    """The image as if from afar: shrunk onto a plain ground (Kapoor 2024, section 3.3)."""
+
+    name = "distant"
+
+    scale: float = Field(0.25, gt=0, le=1)
+    """The image's new size. The fixation moves with the point that it was on."""
+    background: float = Field(1.0, ge=0, le=1)
+    """The ground's grey level; 1 is white."""
+
+    def build(self, size: Size, resolution: int) -> nn.Module:
+        from lpbench_plugins.mappings.distance import Shrinking
+
+        return Shrinking(self.scale, self.background, self.then.build(size, resolution))
+
+
+class RoundTrip(Mapping):
+    """To log-polar and back: the twin's loss of detail, without its geometry."""
+
+    name = "round_trip"
+
+    through: LogPolar = LogPolar()
+    """The options of the `logpolar` view in between."""
+
+    def build(self, size: Size, resolution: int) -> nn.Module:
+        from lpbench_plugins.mappings.return_trip import ReturnTrip
+
+        return ReturnTrip(self.through, size, resolution)

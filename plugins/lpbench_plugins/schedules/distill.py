@@ -1,0 +1,35 @@
+"""Learning from a pretrained Cartesian network, on any photos."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from lpbench import Backbone, Framing, Task, TrainingSchedule
+
+if TYPE_CHECKING:
+    from lpbench.nn import Network, Objective
+
+
+class Distill(TrainingSchedule):
+    """Match a teacher's outputs on the same photo and gaze. No labels are used, and the head keeps its classes."""
+
+    name = "distill"
+    uses_labels = False
+
+    teacher: Backbone | None = None
+    """Seen through `cartesian`. By default the arm's own backbone, as it was before training."""
+    teacher_size: int | None = Field(None, ge=8)
+    """The side of the teacher's view. By default the arm's size."""
+    teacher_framing: Framing = "full"
+    """Pretrained networks do better on the whole square than on its disc."""
+    temperature: float = Field(1.0, gt=0)
+    """Divides both networks' logits."""
+    features: float = Field(0.0, ge=0)
+    """The weight of a second loss, the relative squared error of the features. It needs equal widths."""
+
+    def objective(self, network: Network, task: Task) -> Objective:
+        from lpbench_plugins.schedules.imitation import Imitation
+
+        return Imitation(self, network, task)

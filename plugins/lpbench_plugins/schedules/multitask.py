@@ -1,0 +1,35 @@
+"""Classifying, while redrawing the view from another fixation (Kapoor 2024, section 3.2)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from lpbench import Mapping, Task, TrainingSchedule
+from lpbench_plugins.mappings.polar import LogPolar
+
+if TYPE_CHECKING:
+    from lpbench.nn import Network, Objective
+
+
+class Multitask(TrainingSchedule):
+    """A decoder redraws the source's log-polar view at a point p, from the features and p."""
+
+    name = "multitask"
+
+    weight: float = Field(0.5, ge=0, le=1)
+    """The thesis's lambda: the loss is lambda CE + (1 - lambda) MSE."""
+    target: Mapping = LogPolar()
+    """The view that is redrawn, in every arm, from the source image."""
+    reach: float = Field(0.6, gt=0, le=1)
+    """p is drawn evenly within this of the centre, in half-widths of the image."""
+    width: int = Field(128, ge=8)
+    """Channels of the decoder's first layer; they halve with each doubling of the side, down to 16."""
+    norm: Literal["batch", "none"] = "batch"
+    """What follows each of the decoder's transposed convolutions."""
+
+    def objective(self, network: Network, task: Task) -> Objective:
+        from lpbench_plugins.schedules.redrawing import Redrawing
+
+        return Redrawing(self, network, task)
