@@ -9,7 +9,11 @@ from lpbench_plugins.datasets.image_folder import ImageFolder
 from lpbench_plugins.datasets.orl_faces import OrlFaces
 from lpbench_plugins.datasets.timm_dataset import TimmDataset
 from lpbench_plugins.evaluations.accuracy import Accuracy
+from lpbench_plugins.evaluations.adversarial import Adversarial
+from lpbench_plugins.evaluations.corruptions import Corruptions
 from lpbench_plugins.evaluations.geometry import RotationScale, RotationSweep, Translation
+from lpbench_plugins.evaluations.likelihood_maps import LikelihoodMaps
+from lpbench_plugins.evaluations.saccades import Saccades
 from lpbench_plugins.gazes.saliency import Saliency
 from lpbench_plugins.gazes.simple import Center, Jitter
 from lpbench_plugins.mappings.cartesian import Cartesian
@@ -32,5 +36,14 @@ def lpbench_components() -> list[type[Component]]:
         *(Flip, Rotation, ResizedCrop, Crop, Zoom, ColorJitter, Grayscale, Blur),
         Timm,
         *(Plain, Curriculum, Multitask, Distill, NoTraining),
-        *(Accuracy, RotationScale, RotationSweep, Translation),
+        *(
+            Accuracy,
+            RotationScale,
+            RotationSweep,
+            Translation,
+            Corruptions,
+            LikelihoodMaps,
+            Saccades,
+            Adversarial,
+        ),
     ]

@@ -31,15 +31,15 @@ class ColorJitter(Augmentation):
 
     name = "color_jitter"
 
-    brightness: float = Field(0.4, ge=0, le=1)
+    brightness: float = Field(default=0.4, ge=0, le=1)
     """Its factor is drawn within this of 1."""
-    contrast: float = Field(0.4, ge=0, le=1)
+    contrast: float = Field(default=0.4, ge=0, le=1)
     """Its factor is drawn within this of 1."""
-    saturation: float = Field(0.4, ge=0, le=1)
+    saturation: float = Field(default=0.4, ge=0, le=1)
     """Its factor is drawn within this of 1."""
-    hue: float = Field(0.1, ge=0, le=0.5)
+    hue: float = Field(default=0.1, ge=0, le=0.5)
     """The largest turn of the colour wheel, as a share of the whole."""
-    p: float = Field(0.8, ge=0, le=1)
+    p: float = Field(default=0.8, ge=0, le=1)
     """The share of images that are changed."""
 
     def apply(self, images: Tensor, draws: Draws) -> Tensor:
@@ -61,7 +61,7 @@ class Grayscale(Augmentation):
 
     name = "grayscale"
 
-    p: float = Field(0.2, ge=0, le=1)
+    p: float = Field(default=0.2, ge=0, le=1)
     """The share of images that are changed."""
 
     def apply(self, images: Tensor, draws: Draws) -> Tensor:
@@ -75,9 +75,9 @@ class Blur(Augmentation):
 
     name = "blur"
 
-    sigma: float = Field(2.0, gt=0)
+    sigma: float = Field(default=2.0, gt=0)
     """The largest width, in pixels of a 224 px image; it is scaled to the suite's resolution."""
-    p: float = Field(0.5, ge=0, le=1)
+    p: float = Field(default=0.5, ge=0, le=1)
     """The share of images that are changed."""
 
     def apply(self, images: Tensor, draws: Draws) -> Tensor:

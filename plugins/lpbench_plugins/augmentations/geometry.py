@@ -18,7 +18,7 @@ class Flip(Augmentation):
 
     name = "flip"
 
-    p: float = Field(0.5, ge=0, le=1)
+    p: float = Field(default=0.5, ge=0, le=1)
     """The share of images that are mirrored."""
 
     def apply(self, images: Tensor, draws: Draws) -> Tensor:
@@ -30,7 +30,7 @@ class Rotation(Augmentation):
 
     name = "rotation"
 
-    degrees: float = Field(15.0, ge=0, le=180)
+    degrees: float = Field(default=15.0, ge=0, le=180)
     """The largest turn either way."""
 
     def apply(self, images: Tensor, draws: Draws) -> Tensor:
@@ -44,9 +44,9 @@ class ResizedCrop(Augmentation):
 
     name = "resized_crop"
 
-    area: float = Field(0.5, gt=0, le=1)
+    area: float = Field(default=0.5, gt=0, le=1)
     """The least share of the image's area that the window covers."""
-    aspect: float = Field(4 / 3, ge=1)
+    aspect: float = Field(default=4 / 3, ge=1)
     """The most that its longer side exceeds its shorter by, as a factor."""
 
     def apply(self, images: Tensor, draws: Draws) -> Tensor:
@@ -63,7 +63,7 @@ class Crop(Augmentation):
 
     name = "crop"
 
-    side: float = Field(0.8, gt=0, le=1)
+    side: float = Field(default=0.8, gt=0, le=1)
     """The window's share of each side."""
 
     def apply(self, images: Tensor, draws: Draws) -> Tensor:
@@ -81,9 +81,9 @@ class Zoom(Augmentation):
 
     name = "zoom"
 
-    least: float = Field(0.8, ge=0.4, le=1)
+    least: float = Field(default=0.8, ge=0.4, le=1)
     """The smallest scale. Scales are drawn evenly in their logarithm."""
-    most: float = Field(1.2, ge=1, le=4)
+    most: float = Field(default=1.2, ge=1, le=4)
     """The largest scale."""
 
     def apply(self, images: Tensor, draws: Draws) -> Tensor:

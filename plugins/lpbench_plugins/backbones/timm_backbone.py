@@ -77,6 +77,12 @@ class Timm(Backbone):
         self.check()
         return working_size(self, wanted)
 
+    def has_pretrained_weights(self) -> bool:
+        from timm.models import get_pretrained_cfg
+
+        config = get_pretrained_cfg(self.model)
+        return config is not None and bool(config.has_weights)
+
     def fingerprint(self) -> str:
         if not self._downloads:
             return ""

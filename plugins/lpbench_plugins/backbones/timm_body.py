@@ -19,9 +19,7 @@ class TimmBody(Body):
 
     model: Any
 
-    def __init__(
-        self, model: nn.Module, classes: list[str] | None = None, head_is_trained: bool = True
-    ) -> None:
+    def __init__(self, model: nn.Module, classes: list[str] | None = None, head_is_trained: bool = True) -> None:
         super().__init__()
         if not all(hasattr(model, name) for name in ("forward_features", "forward_head", "get_classifier")):
             raise UserError(f"Expected a classifier from timm.create_model, not a {type(model).__name__}.")

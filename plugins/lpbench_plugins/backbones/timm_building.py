@@ -30,8 +30,7 @@ def build(backbone: Timm, size: Size, classes: list[str] | None) -> TimmBody:
     except _UnfitError as error:
         side = working_size(backbone.model_copy(update={"head": "auto"}), round((size[0] * size[1]) ** 0.5))
         raise UserError(
-            f"'{backbone.model}' can't take views of {size[0]}x{size[1]}. `size: {side}` works.\n"
-            f"The cause: {error}"
+            f"'{backbone.model}' can't take views of {size[0]}x{size[1]}. `size: {side}` works.\nThe cause: {error}"
         ) from error
     body.freeze(backbone.freeze)
     return body
@@ -117,9 +116,7 @@ def _create(backbone: Timm, size: Size, **arguments: Any) -> Any:
     errors = []
     for spelling in spellings:
         try:
-            return timm.create_model(
-                current_name(backbone.model), **backbone.options, **arguments, **spelling
-            )
+            return timm.create_model(current_name(backbone.model), **backbone.options, **arguments, **spelling)
         except Exception as error:
             errors.append(error)
     raise _UnfitError(_summary(errors[0])) from errors[0]

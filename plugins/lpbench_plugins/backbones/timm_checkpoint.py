@@ -44,9 +44,7 @@ class Checkpoint:
         head = tuple(f"{name}." for name in ([names] if isinstance(names, str) else names))
         checkpoint = cls(path, weights, _classes(path, metadata), head)
         if checkpoint.classes is not None and checkpoint.outputs not in (0, len(checkpoint.classes)):
-            raise UserError(
-                f"{path} names {len(checkpoint.classes)} classes, but has {checkpoint.outputs} outputs."
-            )
+            raise UserError(f"{path} names {len(checkpoint.classes)} classes, but has {checkpoint.outputs} outputs.")
         return checkpoint
 
     @property

@@ -43,8 +43,7 @@ def check_name(model: str, needs_weights: bool) -> None:
         others = [name for name in tagged if names[name]]
         advice = f", or choose '{others[0]}'" if others else ""
         raise UserError(
-            f"timm has no pretrained weights for '{model}'. "
-            f"Set `pretrained: false`, or give a `checkpoint`{advice}."
+            f"timm has no pretrained weights for '{model}'. Set `pretrained: false`, or give a `checkpoint`{advice}."
         )
 
 

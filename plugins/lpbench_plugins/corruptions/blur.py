@@ -38,9 +38,7 @@ def disc(radius: float, softness: float, scale: float) -> Floats:
 def defocus_blur(image: Bytes, frame: Frame, radius: float, softness: float) -> Bytes:
     kernel = disc(radius, softness, frame.scale)
     levels = image.astype(np.float32)
-    return truncate(
-        per_plane(levels, lambda p: cv2.filter2D(p, -1, kernel, borderType=cv2.BORDER_REFLECT_101))
-    )
+    return truncate(per_plane(levels, lambda p: cv2.filter2D(p, -1, kernel, borderType=cv2.BORDER_REFLECT_101)))
 
 
 def motion_blur(image: Bytes, frame: Frame, radius: float, sigma: float) -> Bytes:
@@ -54,9 +52,7 @@ def _zooms(height: int, width: int, step: float, count: int) -> list[np.ndarray]
     for k in range(1, count):
         rows, top, down = zoom_axis(height, 1 + k * step)
         columns, left, across = zoom_axis(width, 1 + k * step)
-        matrices.append(
-            np.array([[across, 0, (width - columns) // 2 + left], [0, down, (height - rows) // 2 + top]])
-        )
+        matrices.append(np.array([[across, 0, (width - columns) // 2 + left], [0, down, (height - rows) // 2 + top]]))
     return matrices
 
 

@@ -25,9 +25,7 @@ class Frame:
 
     @cached_property
     def rng(self) -> np.random.Generator:
-        return np.random.Generator(
-            np.random.SFC64(np.random.SeedSequence(self.key[0], spawn_key=self.key[1:]))
-        )
+        return np.random.Generator(np.random.SFC64(np.random.SeedSequence(self.key[0], spawn_key=self.key[1:])))
 
     @property
     def canvas(self) -> tuple[int, int]:

@@ -24,9 +24,7 @@ def snow(
     columns, left, across = zoom_axis(width, zoom)
     # The zoom reads only the centre of the field, so only that is drawn.
     field = normal(frame, 255 * mean, 255 * deviation, rows, columns)
-    field = resample(
-        field, np.array([[across, 0, left], [0, down, top]]), height, width, cv2.BORDER_REPLICATE
-    )
+    field = resample(field, np.array([[across, 0, left], [0, down, top]]), height, width, cv2.BORDER_REPLICATE)
     field *= field >= 255 * threshold
     flakes = streak(truncate(field)[None], radius, sigma, frame.rng.uniform(-135, -45))[0]
     layer = frame.fit(flakes.astype(np.float32))

@@ -54,17 +54,17 @@ class Coco(SplitDataset):
     """The names or supercategories that count as the target, such as `animal`. By default all do."""
     without: list[str] = []
     """Names or supercategories that a negative must not show either, such as `person`."""
-    positives: int | None = Field(None, ge=0)
+    positives: int | None = Field(default=None, ge=0)
     """How many photos with the target to keep, drawn by `split_seed`. By default all."""
-    negatives: int | None = Field(None, ge=0)
+    negatives: int | None = Field(default=None, ge=0)
     """How many photos without the target to keep, drawn by `split_seed`. By default all."""
     labelled: bool = False
     """With true, each photo's class is the category of its largest target, and negatives are left out."""
-    sigma: float = Field(0.14, gt=0, le=1)
+    sigma: float = Field(default=0.14, gt=0, le=1)
     """The deviation of each keypoint's Gaussian, as a share of the photo's short side."""
-    val: float = Field(0.0, ge=0, le=1)
+    val: float = Field(default=0.0, ge=0, le=1)
     """The share of the photos that is kept for validation."""
-    test: float = Field(1.0, ge=0, le=1)
+    test: float = Field(default=1.0, ge=0, le=1)
     """The share of the photos that is kept for testing. What `val` and `test` leave is for training."""
 
     def check(self) -> None:
@@ -85,20 +85,15 @@ class Coco(SplitDataset):
                 f"The photos were looked for in {self._folder()}; the option `images` names another folder."
             )
 
-        target = (
-            f"The target is {some(self.categories, 10)}" if self.categories else "Any category is a target"
-        )
+        target = f"The target is {some(self.categories, 10)}" if self.categories else "Any category is a target"
         notes = [
             *coco.credit(),
-            f"{target}, marked by {kind}: {counted(positives, 'photo')} with it and "
-            f"{len(kept) - positives:,} without.",
+            f"{target}, marked by {kind}: {counted(positives, 'photo')} with it and {len(kept) - positives:,} without.",
             *_notes(remarks),
         ]
         for option, found in (("positives", positives), ("negatives", len(kept) - positives)):
             if found < (getattr(self, option) or 0):
-                notes.append(
-                    f"`{option}` asks for {getattr(self, option):,}, but only {found:,} can be used."
-                )
+                notes.append(f"`{option}` asks for {getattr(self, option):,}, but only {found:,} can be used.")
         classes, splits, how = self._split(kept, {c.id: c.name for c in coco.categories if c.id in targets})
 
         def read(sample: Sample) -> Photo:
@@ -121,9 +116,7 @@ class Coco(SplitDataset):
         for name in wanted:
             if name not in groups:
                 advice = suggest(name, groups)
-                raise UserError(
-                    f"`{option}`: {self.path} has no category or supercategory '{name}'. {advice}"
-                )
+                raise UserError(f"`{option}`: {self.path} has no category or supercategory '{name}'. {advice}")
         return {category for name in wanted for category in groups[name]}
 
     def _kind(self, targets: list[Annotation]) -> Kind:
@@ -182,9 +175,7 @@ class Coco(SplitDataset):
         index = {name: label for label, name in enumerate(groups)}
         samples = []
         for name, photo in kept.items():
-            label = (
-                index[names[photo.category]] if self.labelled and photo.category else int(not photo.shapes)
-            )
+            label = index[names[photo.category]] if self.labelled and photo.category else int(not photo.shapes)
             # The number of corners tells the kind of shape.
             drawn = repr((self.sigma, [shape.tolist() for shape in photo.shapes])).encode()
             samples.append(Sample(name, label, f"{file_stamp(photo.path)}:{blake2b(drawn).hexdigest()[:16]}"))
@@ -218,18 +209,14 @@ def _mark(
         if target.iscrowd:
             remarks["Skipped {annotation} of a crowd"].append(name)
         elif kind == "polygons" and target.segmentation is None:
-            remarks["Skipped {annotation} with a run-length mask, for which `truth: boxes` serves"].append(
-                name
-            )
+            remarks["Skipped {annotation} with a run-length mask, for which `truth: boxes` serves"].append(name)
         elif not offered:
             remarks["Skipped {annotation} with " + ABSENT[kind]].append(name)
         elif not inside:
             remarks["Skipped {annotation} lying outside the picture"].append(name)
         else:
             if len(inside) < len(offered):
-                remarks["Skipped those " + kind + " of {annotation} that lie outside the picture"].append(
-                    name
-                )
+                remarks["Skipped those " + kind + " of {annotation} that lie outside the picture"].append(name)
             photo.shapes += inside
             photo.category = photo.category or target.category_id
     if photo.shapes:

@@ -18,9 +18,7 @@ def shapes_of(annotation: Annotation, kind: Kind) -> list[Shape]:
     if kind == "keypoints":
         return [np.array([[x, y]]) for x, y, seen in np.reshape(annotation.keypoints, (-1, 3)) if seen > 0]
     if kind == "polygons":
-        return [
-            np.reshape(polygon, (-1, 2)) for polygon in annotation.segmentation or () if len(polygon) >= 6
-        ]
+        return [np.reshape(polygon, (-1, 2)) for polygon in annotation.segmentation or () if len(polygon) >= 6]
     x, y, width, height = annotation.bbox or (0, 0, 0, 0)
     return [np.array([[x, y], [x + width, y + height]])] if width > 0 and height > 0 else []
 

@@ -42,7 +42,7 @@ class OrlFaces(SplitDataset):
 
     name = "orl_faces"
 
-    test: float = Field(0.3, ge=0, le=1)
+    test: float = Field(default=0.3, ge=0, le=1)
     """The share of each person's photos that is kept for testing."""
 
     def check(self) -> None:
@@ -53,8 +53,7 @@ class OrlFaces(SplitDataset):
         labels = {f"{person}/{shot}.pgm": i for i, person in enumerate(PEOPLE) for shot in range(1, 11)}
         files = {name: _repaired(folder / name) for name in labels if name not in BEYOND_REPAIR}
         samples = [
-            Sample(name, labels[name], blake2b(content, digest_size=12).hexdigest())
-            for name, content in files.items()
+            Sample(name, labels[name], blake2b(content, digest_size=12).hexdigest()) for name, content in files.items()
         ]
         splits, how = self.divide(samples, PEOPLE)
 

@@ -53,9 +53,9 @@ def _deal(groups: Iterable[list[Sample]], shares: dict[str, float]) -> Splits:
 class SplitDataset(Dataset):
     """A dataset that makes those splits which its source doesn't have."""
 
-    val: float = Field(0.1, ge=0, le=1)
+    val: float = Field(default=0.1, ge=0, le=1)
     """The share of each class that is kept for validation. With `test: 1` it defaults to 0."""
-    test: float = Field(0.2, ge=0, le=1)
+    test: float = Field(default=0.2, ge=0, le=1)
     """The share of each class that is kept for testing, where the data has no test split of its own."""
     split_seed: int = 0
     """Decides which photo goes to which split. The training seeds have no part in that."""
@@ -94,9 +94,7 @@ class SplitDataset(Dataset):
         within = " within each class" if classes else ""
         return splits, f"The photos were split at random{within} (split_seed {self.split_seed}): {sizes}."
 
-    def complete(
-        self, given: Splits, classes: Sequence[str], sources: dict[str, str]
-    ) -> tuple[Splits, list[str]]:
+    def complete(self, given: Splits, classes: Sequence[str], sources: dict[str, str]) -> tuple[Splits, list[str]]:
         """Make train, val and test from the splits that the data came with, which `sources` names."""
         if set(given) == {"train"}:
             splits, note = self.divide(given["train"], classes)

@@ -118,9 +118,7 @@ def wds_source(root: Path, patterns: list[str], image_key: str | None, label_key
     matches = {pattern: [file for file in shards if fnmatchcase(file, pattern)] for pattern in patterns}
     if any(matches.values()):
         matched = {file for files in matches.values() for file in files}
-        groups = {
-            split: files for split, files in groups.items() if split in patterns or not matched & {*files}
-        }
+        groups = {split: files for split, files in groups.items() if split in patterns or not matched & {*files}}
         groups |= {pattern: files for pattern, files in matches.items() if files}
 
     def entries(split: str) -> list[Entry]:

@@ -63,17 +63,13 @@ class TimmDataset(SplitDataset):
         if advice:
             raise UserError(advice)
         if reader not in ("hfds", "tar", "torch", "wds"):
-            raise UserError(
-                f"Unknown source '{self.source}'. {suggest(reader, ['hfds/', 'tar', 'torch/', 'wds/'])}"
-            )
+            raise UserError(f"Unknown source '{self.source}'. {suggest(reader, ['hfds/', 'tar', 'torch/', 'wds/'])}")
         if reader == "torch" and name not in TORCH_ARRAYS + TORCH_FILES:
-            raise UserError(
-                f"timm has no torchvision set '{name}'. {suggest(name, TORCH_ARRAYS + TORCH_FILES)}"
-            )
+            raise UserError(f"timm has no torchvision set '{name}'. {suggest(name, TORCH_ARRAYS + TORCH_FILES)}")
         if reader in ("tar", "torch") and (self.image_key or self.label_key):
             raise UserError("`image_key` and `label_key` are for hfds/ and wds/ sources only.")
         if reader == "hfds" and find_spec("datasets") is None:
-            raise UserError("hfds/ needs the package datasets. Run: pip install 'lpbench[hfds]'")
+            raise UserError("hfds/ needs the package datasets. Run: pip install datasets")
         named = list(self._named().values())
         if len(set(named)) < len(named):
             raise UserError("`train_split`, `val_split` and `test_split` must name different splits.")
@@ -141,9 +137,7 @@ class TimmDataset(SplitDataset):
         chosen = self._named()
         for split, name in chosen.items():
             if name not in offered:
-                raise UserError(
-                    f"`{split}_split`: the source has no split '{name}'. {suggest(name, offered)}"
-                )
+                raise UserError(f"`{split}_split`: the source has no split '{name}'. {suggest(name, offered)}")
         if chosen or not offered:
             return chosen
         known = [name for name in offered if name.lower() in SPLIT_OF]
@@ -164,9 +158,7 @@ class TimmDataset(SplitDataset):
             names = sorted({str(entry.label) for entry in entries}, key=_natural)
             return names, {name: label for label, name in enumerate(names)}
         if kinds not in ({int}, {bool}):
-            raise UserError(
-                "The labels must be all names or all whole numbers, one a photo. Set `label_key`."
-            )
+            raise UserError("The labels must be all names or all whole numbers, one a photo. Set `label_key`.")
         count = max(int(entry.label or 0) for entry in entries) + 1
         if count > (limit := len(source.classes) or MAX_CLASSES):
             raise UserError(f"A label is {count - 1}, but labels must be below {limit:,}. Set `label_key`.")

@@ -96,25 +96,17 @@ def _offline(wanted: bool) -> Iterator[None]:
         config.HF_HUB_OFFLINE, constants.HF_HUB_OFFLINE = before
 
 
-def hub_source(
-    name: str, root: Path | None, image_key: str | None, label_key: str | None, download: bool
-) -> Source:
+def hub_source(name: str, root: Path | None, image_key: str | None, label_key: str | None, download: bool) -> Source:
     """A Hugging Face dataset by name, with `root` as its cache; or, without a name, the one in `root`."""
     import datasets
 
     what = f"hfds/{name}" if name else str(root)
     try:
         with _offline(not download):
-            if (
-                root
-                and not name
-                and any((root / mark).is_file() for mark in ("dataset_dict.json", "state.json"))
-            ):
+            if root and not name and any((root / mark).is_file() for mark in ("dataset_dict.json", "state.json")):
                 loaded = datasets.load_from_disk(str(root))
             else:
-                loaded = datasets.load_dataset(
-                    name or str(root), cache_dir=str(root) if name and root else None
-                )
+                loaded = datasets.load_dataset(name or str(root), cache_dir=str(root) if name and root else None)
     except Exception as error:  # The library has no base class for its errors.
         if isinstance(error, ConnectionError) and not download:
             raise UserError(f"{what} is not on this machine. Set `download: true` to fetch it.") from None
@@ -125,18 +117,14 @@ def hub_source(
             raise UserError(f"`{option}`: {what} has no column '{given}'. {suggest(given, features)}")
         fitting = [key for key, feature in features.items() if isinstance(feature, kind)]
         if given is None and usual not in features and len(fitting) > 1:
-            raise UserError(
-                f"{what} has several such columns: set `{option}` to one of {', '.join(fitting)}."
-            )
+            raise UserError(f"{what} has several such columns: set `{option}` to one of {', '.join(fitting)}.")
         return given or (usual if usual in features else next(iter(fitting), None))
 
     def entries(split: str, rows: Any) -> list[Entry]:
         image = column(rows.features, "image_key", image_key, datasets.Image, "image")
         label = column(rows.features, "label_key", label_key, datasets.ClassLabel, "label")
         if image is None or not isinstance(rows.features[image], datasets.Image):
-            raise UserError(
-                f"{what}: set `image_key` to a column of images. It has {', '.join(rows.features)}."
-            )
+            raise UserError(f"{what}: set `image_key` to a column of images. It has {', '.join(rows.features)}.")
         table = rows.with_format("arrow")[:]  # A view of the mapped files, which threads can share.
         labels = table[label].to_pylist() if label else [None] * len(rows)
         source.classes = list(getattr(rows.features.get(label), "names", []))
@@ -154,9 +142,7 @@ def hub_source(
         return [
             Entry(f"{split}/{row:08d}", labels[row], file_stamp(path), partial(read_photo, path))
             if path
-            else Entry(
-                f"{split}/{row:08d}", labels[row], stamp, partial(_hub_pixels, cells, row, what, split)
-            )
+            else Entry(f"{split}/{row:08d}", labels[row], stamp, partial(_hub_pixels, cells, row, what, split))
             for row, path in enumerate(paths)
         ]
 

@@ -39,9 +39,11 @@ class RotationScale(_Turning):
 
     name = "rotation_scale"
 
-    angles: list[float] = Field([0, 45, 90, 135, 180], min_length=1, max_length=400)
+    angles: list[float] = Field(default=[0, 45, 90, 135, 180], min_length=1, max_length=400)
     """In degrees, anticlockwise."""
-    scales: list[Annotated[float, Field(gt=0)]] = Field([1, 0.875, 0.75, 0.625, 0.5], min_length=1, max_length=400)
+    scales: list[Annotated[float, Field(gt=0)]] = Field(
+        default=[1, 0.875, 0.75, 0.625, 0.5], min_length=1, max_length=400
+    )
     """Of the image; 1 is its own size."""
 
     def conditions(self) -> list[Condition]:
@@ -57,7 +59,7 @@ class RotationSweep(_Turning):
 
     name = "rotation_sweep"
 
-    step: float = Field(15.0, ge=0.5, le=180)
+    step: float = Field(default=15.0, ge=0.5, le=180)
     """Degrees between angles, which run from -180 to 180 through 0."""
 
     def conditions(self) -> list[Condition]:
@@ -73,7 +75,11 @@ class RotationSweep(_Turning):
             metrics.append(metric.model_copy(update={"view": "curve", "x": "angle", "chance": chance}))
             arrays, name, title = metric.arrays or (metric.name,), metric.name, metric.title
             pooled = Metric(name=f"{name}_mean", title=f"{title} over all angles", arrays=arrays, pools=[({}, turns)])
-            worst = {"name": f"{name}_worst", "title": f"{title} at each image's worst angle", "reducer": "worst"}
+            worst = {
+                "name": f"{name}_worst",
+                "title": f"{title} at each image's worst angle",
+                "reducer": "worst",
+            }
             metrics += [pooled, pooled.model_copy(update=worst)]
         return metrics
 
@@ -83,9 +89,9 @@ class Translation(Classifying):
 
     name = "translation"
 
-    shifts: list[Annotated[float, Field(ge=0, le=1)]] = Field([0, 0.05, 0.1, 0.15, 0.2, 0.3], min_length=1)
+    shifts: list[Annotated[float, Field(ge=0, le=1)]] = Field(default=[0, 0.05, 0.1, 0.15, 0.2, 0.3], min_length=1)
     """Distances from the centre, in half-widths of the image."""
-    directions: int = Field(4, ge=1, le=64)
+    directions: int = Field(default=4, ge=1, le=64)
     """Evenly spaced, starting to the right."""
 
     def conditions(self) -> list[Condition]:
@@ -96,7 +102,10 @@ class Translation(Classifying):
         angles = [math.tau * index / self.directions for index in range(self.directions if shift else 1)]
         points = images.new_tensor([[shift * math.cos(angle), -shift * math.sin(angle)] for angle in angles])
         scores = [self.score(model(images, Gaze.at(xy.expand(len(batch), 2))), model, batch) for xy in points]
-        return {name: sum((score[name].float() for score in scores), images.new_zeros(())) / len(scores) for name in scores[0]}
+        return {
+            name: sum((score[name].float() for score in scores), images.new_zeros(())) / len(scores)
+            for name in scores[0]
+        }
 
     def metrics(self, scene: Scene) -> list[Metric]:
         return [metric.model_copy(update={"view": "curve", "x": "shift"}) for metric in self.accuracies(scene)]

@@ -17,9 +17,9 @@ class Saliency(GazePolicy):
 
     name = "saliency"
 
-    margin: float = Field(0.2, ge=0, lt=0.48)
+    margin: float = Field(default=0.2, ge=0, lt=0.48)
     """The share of the image left out on each side."""
-    center: float = Field(0.4, ge=0, le=1)
+    center: float = Field(default=0.4, ge=0, le=1)
     """The share of draws that take the centre."""
 
     def choose(self, images: Tensor, draws: Draws) -> Gaze:

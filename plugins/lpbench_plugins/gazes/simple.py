@@ -26,7 +26,7 @@ class Jitter(GazePolicy):
 
     name = "jitter"
 
-    amount: float = Field(0.08, ge=0, le=1)
+    amount: float = Field(default=0.08, ge=0, le=1)
     """The most that x and y each move, in half-widths of the image."""
 
     def choose(self, images: Tensor, draws: Draws) -> Gaze:

@@ -30,11 +30,11 @@ class Foveated(_Before):
 
     name = "foveated"
 
-    degrees: float = Field(30.0, gt=0)
+    degrees: float = Field(default=30.0, gt=0)
     """The visual angle that a view spans: 7.5 pixels a degree at 224 px."""
-    half_resolution: float = Field(2.5, gt=0)
+    half_resolution: float = Field(default=2.5, gt=0)
     """The eccentricity, in degrees, at which resolution has halved."""
-    levels: int = Field(6, ge=2, le=10)
+    levels: int = Field(default=6, ge=2, le=10)
     """Of the pyramid that is blended; each has half the resolution of the one before."""
 
     def build(self, size: Size, resolution: int) -> nn.Module:
@@ -48,9 +48,9 @@ class Distant(_Before):
 
     name = "distant"
 
-    scale: float = Field(0.25, gt=0, le=1)
+    scale: float = Field(default=0.25, gt=0, le=1)
     """The image's new size. The fixation moves with the point that it was on."""
-    background: float = Field(1.0, ge=0, le=1)
+    background: float = Field(default=1.0, ge=0, le=1)
     """The ground's grey level; 1 is white."""
 
     def build(self, size: Size, resolution: int) -> nn.Module:

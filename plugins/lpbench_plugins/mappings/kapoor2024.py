@@ -25,7 +25,7 @@ class Kapoor2024(GridMapping):
     """The thesis reads one place per sample."""
     position: Literal["circumscribed", "inscribed"] = "circumscribed"
     """Whether the outer circle passes through the image's corners or touches its sides."""
-    log_polar_distance: float = Field(2.0, gt=0.25)
+    log_polar_distance: float = Field(default=2.0, gt=0.25)
     """Multiplies the outer radius."""
     mask: bool = True
     """Black beyond the image; otherwise its edge is repeated."""

@@ -19,9 +19,9 @@ class _Radial(GridMapping):
 
     periodic = (True, False)
 
-    inner: float = Field(0.0, ge=0)
+    inner: float = Field(default=0.0, ge=0)
     """Where the radial range starts, in half-widths of the view."""
-    outer: float = Field(1.0, gt=0)
+    outer: float = Field(default=1.0, gt=0)
     """Where it ends; 1 is the inscribed circle, and more reaches past the picture."""
 
     @model_validator(mode="after")
@@ -53,7 +53,7 @@ class LogPolar(_Radial):
 
     name = "logpolar"
 
-    fovea: float = Field(0.3, ge=0)
+    fovea: float = Field(default=0.3, ge=0)
     """Columns are even in log(radius + fovea). 0 is the pure logarithm, under which a zoom is an exact shift."""
 
     @model_validator(mode="after")

@@ -17,13 +17,13 @@ class Curriculum(TrainingSchedule):
 
     identities: bool = True
     """Whether the identities grow. If not, every stage has them all."""
-    first: int = Field(4, ge=2)
+    first: int = Field(default=4, ge=2)
     """Identities in the first stage. Which they are depends on the seed."""
     blur: bool = True
     """Whether early stages are blurred."""
-    sigma: float = Field(5.0, gt=0)
+    sigma: float = Field(default=5.0, gt=0)
     """The first stage's blur, in pixels of a 200 px image; it is scaled to the suite's resolution."""
-    last_epochs: int | None = Field(None, ge=1)
+    last_epochs: int | None = Field(default=None, ge=1)
     """Epochs of the last stage, where they differ from the others'."""
 
     def stages(self, task: Task) -> list[Stage]:

@@ -20,13 +20,13 @@ class Distill(TrainingSchedule):
 
     teacher: Backbone | None = None
     """Seen through `cartesian`. By default the arm's own backbone, as it was before training."""
-    teacher_size: int | None = Field(None, ge=8)
+    teacher_size: int | None = Field(default=None, ge=8)
     """The side of the teacher's view. By default the arm's size."""
     teacher_framing: Framing = "full"
     """Pretrained networks do better on the whole square than on its disc."""
-    temperature: float = Field(1.0, gt=0)
+    temperature: float = Field(default=1.0, gt=0)
     """Divides both networks' logits."""
-    features: float = Field(0.0, ge=0)
+    features: float = Field(default=0.0, ge=0)
     """The weight of a second loss, the relative squared error of the features. It needs equal widths."""
 
     def objective(self, network: Network, task: Task) -> Objective:

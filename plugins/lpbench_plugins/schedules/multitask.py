@@ -18,13 +18,13 @@ class Multitask(TrainingSchedule):
 
     name = "multitask"
 
-    weight: float = Field(0.5, ge=0, le=1)
+    weight: float = Field(default=0.5, ge=0, le=1)
     """The thesis's lambda: the loss is lambda CE + (1 - lambda) MSE."""
     target: Mapping = LogPolar()
     """The view that is redrawn, in every arm, from the source image."""
-    reach: float = Field(0.6, gt=0, le=1)
+    reach: float = Field(default=0.6, gt=0, le=1)
     """p is drawn evenly within this of the centre, in half-widths of the image."""
-    width: int = Field(128, ge=8)
+    width: int = Field(default=128, ge=8)
     """Channels of the decoder's first layer; they halve with each doubling of the side, down to 16."""
     norm: Literal["batch", "none"] = "batch"
     """What follows each of the decoder's transposed convolutions."""

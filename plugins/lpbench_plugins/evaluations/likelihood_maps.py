@@ -1,0 +1,142 @@
+"""Likelihood maps as localisation (Jérémie, Daucé and Perrinet 2023, sections 2.4 and 3.2)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import Field
+
+from lpbench import Batch, Condition, Evaluation, Metric, Scene, Strip, UserError
+from lpbench_plugins.evaluations.label_groups import LabelGroup
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from lpbench.nn import Network
+
+_PICTURED = 6
+
+
+class LikelihoodMaps(Evaluation):
+    """The likelihood of a label group, or of the true class, on a grid of fixations, set against the truth."""
+
+    name = "likelihood_maps"
+    whole_pictures = True
+    batch_limit = 4
+
+    group: LabelGroup | None = LabelGroup(name="animal")
+    """Whose likelihood is mapped: `animal`, `{name: ..., classes: [...]}`, or null for each photo's own class."""
+    ratios: list[Annotated[float, Field(gt=0, le=1)]] = Field(default=[0.15, 0.3, 0.45, 0.6], min_length=1)
+    """The views' widths, as shares of the picture's short side."""
+    grid: int = Field(default=8, ge=2, le=64)
+    """Fixations along each side."""
+    cells: Literal["fixation", "area"] = "fixation"
+    """A cell's truth: that at its fixation or, as in the paper, the mean over its equal share of the picture."""
+    threshold: float = Field(default=0.2, gt=0, lt=1)
+    """A cell is "in" if its truth is above this."""
+
+    def conditions(self) -> list[Condition]:
+        return [{"ratio": ratio} for ratio in self.ratios]
+
+    def check_scene(self, scene: Scene) -> None:
+        if not scene.has_truth:
+            raise UserError("its photos don't say where the target is. Give it `data: {use: coco, path: ...}`.")
+        if self.group is None:
+            scene.require_labels()
+        else:
+            self.group.check_outputs(scene)
+
+    def _map(self, model: Network, picture: Tensor, target: Tensor, ratio: float) -> Tensor:
+        """[grid, grid], row 0 at the top."""
+        from lpbench_plugins.evaluations.looking import fixation_grid, look
+
+        logits = look(model, picture, fixation_grid(picture, self.grid, ratio), ratio)
+        if self.group is None:
+            return logits.softmax(dim=1)[:, target].view(self.grid, self.grid)
+        return self.group.likelihood(logits, model.classes).view(self.grid, self.grid)
+
+    def _inside(self, truth: Tensor, ratio: float) -> Tensor:
+        """bool [grid, grid] from the truth, uint8 [H, W]."""
+        from lpbench_plugins.evaluations.localisation import truth_at, truth_over_cells
+        from lpbench_plugins.evaluations.looking import fixation_grid
+
+        if self.cells == "area":
+            return truth_over_cells(truth, self.grid) > self.threshold
+        return truth_at(truth, fixation_grid(truth, self.grid, ratio)).view(self.grid, -1) > self.threshold
+
+    def measure(self, model: Network, images: Tensor, batch: Batch, condition: Condition) -> dict[str, Tensor]:
+        import torch
+
+        from lpbench_plugins.evaluations.localisation import score_map
+        from lpbench_plugins.evaluations.looking import pictures
+
+        assert batch.truth is not None
+        ratio = float(condition["ratio"])
+        scores = [
+            score_map(self._map(model, picture, target, ratio), self._inside(truth, ratio), truth.any())
+            for picture, truth, target in zip(
+                pictures(images, batch), pictures(batch.truth, batch), model.targets(batch), strict=True
+            )
+        ]
+        return {name: torch.stack([score[name] for score in scores]) for name in scores[0]}
+
+    def metrics(self, scene: Scene) -> list[Metric]:
+        sides = ("likelihood_in", "likelihood_out")
+        return [
+            Metric(
+                name="ratio",
+                title="likelihood in over out",
+                arrays=sides,
+                reducer="ratio",
+                percent=False,
+                bounded=False,
+            ),
+            Metric(name="likelihood_in", title="mean likelihood in", percent=False),
+            Metric(name="likelihood_out", title="mean likelihood out", percent=False, better="lower"),
+            Metric(name="pointing", title="pointing game", headline=True),
+            Metric(name="pointing_center", title="pointing game, always the centre", reference=True),
+            Metric(name="pointing_chance", title="pointing game, by chance", reference=True),
+            Metric(name="auc", title="AUC of in against out, per photo", percent=False),
+            Metric(
+                name="detection_auc",
+                title="AUC of the map's peak, photos with against without",
+                arrays=("peak", "shown"),
+                reducer="auc",
+                percent=False,
+            ),
+            Metric(
+                name="likelihood_absent",
+                title="mean likelihood in photos without",
+                percent=False,
+                better="lower",
+            ),
+        ]
+
+    def notes(self, scene: Scene) -> list[str]:
+        target = "each photo's own class" if self.group is None else f"the group '{self.group.name}'"
+        rule = "at its fixation" if self.cells == "fixation" else "averaged over its share of the picture"
+        return [
+            f"A cell is in if the truth {rule} is above {self.threshold:g}.",
+            f"Maps hold the likelihood of {target}, on {self.grid} by {self.grid} fixations. "
+            "A ratio is a view's share of the picture's short side. "
+            "In, out and the pointing game count the photos that have cells of both kinds.",
+        ]
+
+    def illustrate(self, model: Network, batch: Batch) -> list[Strip]:
+        from lpbench_plugins.evaluations.localisation import outlined, overlaid
+        from lpbench_plugins.evaluations.looking import fixation_grid, pictures
+
+        assert batch.truth is not None
+        ratio = self.ratios[(len(self.ratios) - 1) // 2]
+        photos = zip(pictures(batch.floats(), batch), pictures(batch.truth, batch), model.targets(batch), strict=True)
+        chosen = sorted(photos, key=lambda photo: not photo[1].any())[:_PICTURED]
+        caption = (
+            f"Likelihood maps at ratio {ratio:g}, from 0 (dark) to 1 (yellow), each value drawn around its fixation "
+            "and the peak ringed. The truth is outlined in white."
+        )
+        truths, maps = [], []
+        for picture, truth, target in chosen:
+            marked, values = truth > 255 * self.threshold, self._map(model, picture, target, ratio)
+            truths.append(outlined(picture, marked))
+            maps.append(outlined(overlaid(picture, values, fixation_grid(picture, self.grid, ratio)), marked))
+        return [Strip.of(caption, truths, "truth", shared=True), Strip.of(caption, maps)]
