@@ -65,9 +65,7 @@ def twin(
     return build_twin(model, mapping, size, pretrained, num_classes, resolution, framing)
 
 
-def load_arm(
-    folder: str | Path, arm: str, seed: int | None = None, *, plugins: Sequence[str | Path] = ()
-) -> Network:
+def load_arm(folder: str | Path, arm: str, seed: int | None = None, *, plugins: Sequence[str | Path] = ()) -> Network:
     """The trained network of one arm of a run, in eval mode. `seed` defaults to the suite's first."""
     from lpbench.engine.twin import restore_arm
 

@@ -112,9 +112,7 @@ class Store:
             raise UserError(f"{self.folder} holds no lpbench run. Name the folder that `--out` named.")
         stored = read_json(path)
         if stored["format"] > FORMAT:
-            raise UserError(
-                f"{self.folder} was written by a newer lpbench (format {stored['format']}). Upgrade."
-            )
+            raise UserError(f"{self.folder} was written by a newer lpbench (format {stored['format']}). Upgrade.")
         return Manifest.model_validate(stored)
 
     def write_manifest(self, manifest: Manifest) -> None:
@@ -156,7 +154,7 @@ class Store:
             write_bytes(self.folder / name, content)
         earlier = self.root / "published.json"
         for name in read_json(earlier) if earlier.exists() else []:
-            inside = (self.folder / name).resolve().is_relative_to(self.folder.resolve())
-            if name not in files and inside and not self.is_foreign(name):
+            is_figure = Path(name).parent == Path("figures")
+            if is_figure and name not in files and not self.is_foreign(name):
                 (self.folder / name).unlink(missing_ok=True)
         write_bytes(earlier, json.dumps(list(files)).encode())

@@ -33,9 +33,7 @@ def setting(value: Any) -> str:
     """A component as `name (option value, ...)`, leaving out options that aren't set."""
     if isinstance(value, dict):
         options = [
-            f"{key} {setting(item)}"
-            for key, item in value.items()
-            if key != "use" and item not in (None, [], {})
+            f"{key} {setting(item)}" for key, item in value.items() if key != "use" and item not in (None, [], {})
         ]
         inside = f"({', '.join(options)})" if options else ""
         return f"{value.get('use', '')} {inside}".strip() or "none"

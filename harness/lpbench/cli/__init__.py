@@ -5,9 +5,11 @@ import sys
 
 from lpbench.cli.commands import app
 from lpbench.errors import UserError
+from lpbench.process import tune_process
 
 
 def main() -> None:
+    tune_process()
     try:
         app(prog_name="lpbench")
     except UserError as error:

@@ -30,9 +30,7 @@ Set = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change a dotted key to a YAML value. Repeatable."),
 ]
-Plugin = Annotated[
-    list[Path] | None, Option(metavar="FILE", help="Load components from a Python file. Repeatable.")
-]
+Plugin = Annotated[list[Path] | None, Option(metavar="FILE", help="Load components from a Python file. Repeatable.")]
 
 
 class Launcher(StrEnum):
@@ -67,12 +65,8 @@ def run(
     data: Data = None,
     overrides: Set = None,
     plugin: Plugin = None,
-    shard: Annotated[
-        str | None, Option(metavar="I/N", help="Do the i-th of n shares of the runs, from 1.")
-    ] = None,
-    launcher: Annotated[
-        Launcher | None, Option(help="Spread the runs over this machine's GPUs, or SLURM.")
-    ] = None,
+    shard: Annotated[str | None, Option(metavar="I/N", help="Do the i-th of n shares of the runs, from 1.")] = None,
+    launcher: Annotated[Launcher | None, Option(help="Spread the runs over this machine's GPUs, or SLURM.")] = None,
     jobs: Annotated[int | None, Option(min=1, help="With a launcher: the most runs at a time.")] = None,
     slurm: Annotated[
         list[str] | None,
@@ -82,9 +76,7 @@ def run(
     """Train, evaluate and report. Running it again continues."""
     request, share = Request.of(suite, out, data, overrides, plugin), _shard(shard or "1/1")
     if (shard and launcher) or (jobs and not launcher) or (slurm and launcher != Launcher.slurm):
-        raise UserError(
-            "--jobs goes with --launcher, --slurm with --launcher slurm, and --shard with neither."
-        )
+        raise UserError("--jobs goes with --launcher, --slurm with --launcher slurm, and --shard with neither.")
     loaded = request.load()
     if launcher is None:
         from lpbench.engine.runner import run_suite
@@ -100,20 +92,12 @@ def run(
 @app.command()
 def compare(
     models: Annotated[list[str], Argument(metavar="MODEL...", help="timm names. Each meets its own twin.")],
-    mapping: Annotated[
-        list[str] | None, Option(help="The twin's mapping. Repeatable. [default: logpolar]")
-    ] = None,
-    size: Annotated[
-        int | None, Option(help="What the network sees. [default: 64, or the nearest that works]")
-    ] = None,
+    mapping: Annotated[list[str] | None, Option(help="The twin's mapping. Repeatable. [default: logpolar]")] = None,
+    size: Annotated[int | None, Option(help="What the network sees. [default: 64, or the nearest that works]")] = None,
     seeds: Annotated[int, Option(min=1, help="How many seeds.")] = 3,
     epochs: Annotated[int | None, Option(min=1, help="[default: 15, or 40 from random weights]")] = None,
-    evaluation: Annotated[
-        list[str] | None, Option(help="Repeatable. [default: accuracy, rotation_scale]")
-    ] = None,
-    pretrained: Annotated[
-        bool, Option(help="Start from published weights, where the model has them.")
-    ] = True,
+    evaluation: Annotated[list[str] | None, Option(help="Repeatable. [default: accuracy, rotation_scale]")] = None,
+    pretrained: Annotated[bool, Option(help="Start from published weights, where the model has them.")] = True,
     out: Out = None,
     data: Data = None,
     overrides: Set = None,
@@ -133,9 +117,7 @@ def compare(
 @app.command()
 def report(
     folder: Annotated[Path, Argument(metavar="DIR", help="A run's folder.")],
-    photos: Annotated[
-        bool | None, Option(help="Show photos from the data. [default: as the suite says]")
-    ] = None,
+    photos: Annotated[bool | None, Option(help="Show photos from the data. [default: as the suite says]")] = None,
 ) -> None:
     """Draw the report again from stored results."""
     from lpbench.api import load
@@ -167,16 +149,12 @@ def plugins(
 @app.command()
 def preview(
     image: Annotated[Path, Argument(help="Any photo.")],
-    mapping: Annotated[
-        list[str] | None, Option(help="A name or {use: ...}. Repeatable. [default: all]")
-    ] = None,
+    mapping: Annotated[list[str] | None, Option(help="A name or {use: ...}. Repeatable. [default: all]")] = None,
     gaze: Annotated[
         str, Option(help="What chooses the fixations: a name or {use: ...}.")
     ] = "{use: saliency, center: 0}",
     size: Annotated[int, Option(min=8, max=1024, help="The side of each view.")] = 128,
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="A PNG or PDF. [default: <image>-preview.png]")
-    ] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="A PNG or PDF. [default: <image>-preview.png]")] = None,
     plugin: Plugin = None,
 ) -> None:
     """Draw what each mapping makes of an image: turned, zoomed and from other fixations."""

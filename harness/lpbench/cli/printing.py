@@ -62,9 +62,7 @@ def show_plan(suite: Suite) -> None:
     for evaluation in suite.evaluations:
         data = "" if evaluation.data is None else f" of {setting(shown(evaluation.data))}"
         conditions = counted(len(evaluation.conditions()), "condition")
-        print(
-            f"evaluation {evaluation.id or evaluation.name}: {conditions} on {evaluation.split or suite.split}{data}"
-        )
+        print(f"evaluation {evaluation.id or evaluation.name}: {conditions} on {evaluation.split or suite.split}{data}")
 
 
 def show_components(registry: Registry) -> None:

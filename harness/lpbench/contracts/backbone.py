@@ -32,6 +32,17 @@ class Backbone(Component):
         """The side nearest to `wanted` that `build` takes."""
         return wanted
 
+    def has_pretrained_weights(self) -> bool:
+        """Whether published weights exist, whatever the options ask for."""
+        return False
+
+    def has_batch_norm(self, side: int) -> bool:
+        import torch
+
+        with torch.random.fork_rng([]):
+            body = self.rebuild((side, side), ["a", "b"])
+        return any(isinstance(layer, torch.nn.BatchNorm2d) for layer in body.modules())
+
     def fingerprint(self) -> str:
         """A digest of weights that come from outside the options. Files in options are digested anyway."""
         return ""

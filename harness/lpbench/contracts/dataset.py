@@ -81,7 +81,7 @@ class Dataset(Component):
 
     kind = "dataset"
 
-    crop: float = Field(1.0, gt=0, le=1)
+    crop: float = Field(default=1.0, gt=0, le=1)
     """The central share of each side that is kept."""
 
     @abstractmethod

@@ -6,6 +6,8 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Literal
 
+from pydantic import Field
+
 from lpbench.contracts.component import Component
 from lpbench.contracts.dataset import Batch, Dataset
 from lpbench.contracts.results import Condition, Metric, Strip
@@ -25,6 +27,8 @@ class Scene:
 
     classes: list[str]
     """The dataset's classes; empty where it has no labels."""
+    names: list[str]
+    """The photos that will be scored."""
     outputs: list[list[str]]
     """The names of the outputs of each arm."""
     has_truth: bool
@@ -59,6 +63,8 @@ class Evaluation(Component):
     """Another dataset than the suite's."""
     split: Literal["test", "val"] | None = None
     """Another split than the suite's."""
+    limit: int | None = Field(default=None, ge=1)
+    """Score at most this many photos, spread evenly over the split."""
 
     def conditions(self) -> list[Condition]:
         return [{}]
@@ -76,9 +82,7 @@ class Evaluation(Component):
         return batch.floats()
 
     @abstractmethod
-    def measure(
-        self, model: Network, images: Tensor, batch: Batch, condition: Condition
-    ) -> dict[str, Tensor]:
+    def measure(self, model: Network, images: Tensor, batch: Batch, condition: Condition) -> dict[str, Tensor]:
         """Named arrays [B] or [B, M] for one model on the stimulus `images`, which it must not change.
 
         It may call `model(images, gaze)` any number of times, under `torch.enable_grad()` for gradients.

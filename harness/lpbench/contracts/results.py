@@ -42,8 +42,10 @@ class Metric(BaseModel):
     along: tuple[str, list[int]] | None = None
     """For arrays of [B, M]: the name of the second axis and its M levels, which become conditions."""
     better: Literal["higher", "lower"] = "higher"
-    fraction: bool = True
-    """Whether it lies in [0, 1] and is shown in percent."""
+    bounded: bool = True
+    """Whether it lies in [0, 1], as its interval then does."""
+    percent: bool = True
+    """Whether the report shows it times 100. `summary.csv` never does."""
     label_assisted: bool = False
     """Whether the label chose among predictions, so that this is no accuracy."""
     reference: bool = False

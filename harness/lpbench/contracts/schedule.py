@@ -72,23 +72,23 @@ class TrainingSchedule(Schedule):
 
     uses_labels: ClassVar[bool] = True
 
-    epochs: int = Field(10, ge=1)
+    epochs: int = Field(default=10, ge=1)
     """Passes over the data in each stage."""
-    batch_size: int = Field(32, ge=1)
+    batch_size: int = Field(default=32, ge=1)
     """The most images in a step, over all ranks. An epoch is cut into batches of nearly equal size."""
     optimizer: Literal["adamw", "adam", "sgd"] = "adamw"
     """One optimiser runs through all stages."""
-    lr: float = Field(1e-3, gt=0)
+    lr: float = Field(default=1e-3, gt=0)
     """The peak learning rate."""
-    momentum: float = Field(0.9, ge=0, lt=1)
+    momentum: float = Field(default=0.9, ge=0, lt=1)
     """SGD's momentum, or Adam's first beta."""
-    weight_decay: float = Field(0.01, ge=0)
+    weight_decay: float = Field(default=0.01, ge=0)
     """Applied to weights, not to biases and norms."""
-    warmup: float = Field(0.1, ge=0, lt=1)
+    warmup: float = Field(default=0.1, ge=0, lt=1)
     """The share of all steps over which the learning rate rises."""
     decay: Literal["cosine", "constant"] = "cosine"
     """What the learning rate does after the warm-up."""
-    label_smoothing: float = Field(0.0, ge=0, lt=1)
+    label_smoothing: float = Field(default=0.0, ge=0, lt=1)
     """Of the cross-entropy."""
 
     def stages(self, task: Task) -> list[Stage]:

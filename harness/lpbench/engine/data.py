@@ -52,9 +52,7 @@ class Data:
             raise UserError(f"{dataset_label(dataset)} has no {split} split; it has: {others}. {mend}.")
         if key not in self._sets:
             try:
-                self._sets[key] = PhotoSet(
-                    dataset, catalog, catalog.splits[split], split, self._fit(dataset, whole)
-                )
+                self._sets[key] = PhotoSet(dataset, catalog, catalog.splits[split], split, self._fit(dataset, whole))
             except UnreadablePhotos as error:
                 self._sets[key] = None
                 self._problems += error.problems

@@ -50,6 +50,8 @@ class Fit:
         if with_truth and photo.truth is not None:
             truth = Image.fromarray(photo.truth).resize((columns, rows), Image.Resampling.BOX, box)
             square[3, :rows, :columns] = np.asarray(truth)
+            if self.whole and self.crop == 1 and photo.truth.any():
+                square[3, 0, 0] |= not square[3].any()  # a target too small to survive is still no negative
         return square, (rows, columns)
 
 
@@ -92,9 +94,7 @@ def _decode_all(
 
 class UnreadablePhotos(UserError):
     def __init__(self, problems: list[str]) -> None:
-        super().__init__(
-            "\n  ".join([f"{len(problems)} photos can't be read. Mend or remove them:", *problems])
-        )
+        super().__init__("\n  ".join([f"{len(problems)} photos can't be read. Mend or remove them:", *problems]))
         self.problems = problems
 
 

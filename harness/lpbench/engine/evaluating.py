@@ -61,9 +61,7 @@ class _Sitting:
 
     def _stimuli(self, jobs: list[int]) -> Iterator[tuple[int, Batch, Tensor]]:
         photos, size = self.scoring.photos, self.batch_size
-        by_batch = [
-            (index, list(same)) for index, same in groupby(jobs, lambda job: job // len(self.conditions))
-        ]
+        by_batch = [(index, list(same)) for index, same in groupby(jobs, lambda job: job // len(self.conditions))]
         groups = (np.arange(index * size, min((index + 1) * size, len(photos))) for index, _ in by_batch)
         for (_, same), batch in zip(by_batch, photos.batches(groups, self.world.device), strict=True):
             for job in same:
@@ -97,9 +95,7 @@ class _Sitting:
                 for key in self._going():
                     if job not in saved[key]:
                         with collecting(self.errors, key):
-                            self.pieces[key].add(
-                                job, self.examinees[key].measure(stimulus, batch, condition, needed)
-                            )
+                            self.pieces[key].add(job, self.examinees[key].measure(stimulus, batch, condition, needed))
                 progress.update()
                 if not self._going():
                     return
@@ -129,9 +125,7 @@ class _Sitting:
                 with collecting(self.errors, run.key):
                     self._conclude(run)
             if run.key in self.errors:
-                record_failure(
-                    self.folders[run.key].failure, f"{self.scoring.id} of {run}", self.errors[run.key]
-                )
+                record_failure(self.folders[run.key].failure, f"{self.scoring.id} of {run}", self.errors[run.key])
 
 
 def _groups(plan: Plan, runs: list[Run]) -> Iterator[list[Run]]:

@@ -59,20 +59,14 @@ class Examinee:
         if not self._finite:
             raise FloatingPointError("the network's output isn't finite.")
 
-    def measure(
-        self, stimulus: Tensor, batch: Batch, condition: Condition, needed: set[str]
-    ) -> dict[str, Tensor]:
+    def measure(self, stimulus: Tensor, batch: Batch, condition: Condition, needed: set[str]) -> dict[str, Tensor]:
         evaluation = self._scoring.evaluation
         measured = evaluation.measure(self.network, stimulus, batch, condition)
         arrays = {name: torch.as_tensor(values) for name, values in measured.items()}
         if missing := needed - set(arrays):
-            raise ValueError(
-                f"'{evaluation.name}' has metrics of {sorted(missing)}, but measured {sorted(arrays)}."
-            )
+            raise ValueError(f"'{evaluation.name}' has metrics of {sorted(missing)}, but measured {sorted(arrays)}.")
         for name, values in arrays.items():
             if values.ndim not in (1, 2) or len(values) != len(batch):
                 shape = list(values.shape)
-                raise ValueError(
-                    f"'{evaluation.name}' gave '{name}' the shape {shape} for {len(batch)} images."
-                )
+                raise ValueError(f"'{evaluation.name}' gave '{name}' the shape {shape} for {len(batch)} images.")
         return arrays

@@ -43,9 +43,7 @@ class Learner:
     ) -> None:
         self.module = _Loss(network, objective.to(world.device))
         self._optimizer = _optimizer(self.module, schedule)
-        self._parameters = [
-            parameter for group in self._optimizer.param_groups for parameter in group["params"]
-        ]
+        self._parameters = [parameter for group in self._optimizer.param_groups for parameter in group["params"]]
         self._scaler = torch.amp.GradScaler(world.device.type, enabled=world.precision == "fp16")
         if compiled:
             # Only the backbone: draws and stages are Python that would be compiled anew at every step.
@@ -70,9 +68,7 @@ class Learner:
         for index, parameter in enumerate(self._parameters):
             state = self._optimizer.state.get(parameter, {})
             tensors |= {f"{index}/{name}": value for name, value in state.items() if value is not None}
-        save_tensors(
-            path, tensors, {"progress": json.dumps(progress), "scaler": json.dumps(self._scaler.state_dict())}
-        )
+        save_tensors(path, tensors, {"progress": json.dumps(progress), "scaler": json.dumps(self._scaler.state_dict())})
 
     def load(self, path: Path) -> dict[str, Any]:
         """Continue from a checkpoint, and return the progress saved with it."""
@@ -86,9 +82,7 @@ class Learner:
             parameter = self._parameters[int(owner)]
             # Fused optimisers walk raw memory, so moments must take the parameter's layout again.
             like = parameter if tensor.shape == parameter.shape else tensor
-            self._optimizer.state[parameter][name] = torch.empty_like(like, device=parameter.device).copy_(
-                tensor
-            )
+            self._optimizer.state[parameter][name] = torch.empty_like(like, device=parameter.device).copy_(tensor)
         self.module.load_state_dict(weights)
         if scaler := json.loads(metadata["scaler"]):
             self._scaler.load_state_dict(scaler)

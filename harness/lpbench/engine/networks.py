@@ -25,9 +25,7 @@ def build_network(recipe: Recipe, classes: list[str], resolution: int, framing: 
         )
     body = recipe.backbone.build(recipe.size, classes if recipe.schedule.uses_labels else None)
     if not recipe.trains and not body.head_is_trained:
-        raise UserError(
-            "its head is random, and its schedule trains nothing. Use trained weights, or train it."
-        )
+        raise UserError("its head is random, and its schedule trains nothing. Use trained weights, or train it.")
     return Network(body, recipe.mapping, recipe.size, resolution, framing)
 
 
@@ -38,9 +36,7 @@ def place(network: Network, world: World) -> Network:
 def save_tensors(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str]) -> None:
     # Copies, because safetensors refuses tied weights and the channels-last layout.
     plain = torch.contiguous_format
-    copies = {
-        name: tensor.detach().to("cpu", memory_format=plain, copy=True) for name, tensor in tensors.items()
-    }
+    copies = {name: tensor.detach().to("cpu", memory_format=plain, copy=True) for name, tensor in tensors.items()}
     write_bytes(path, safetensors.torch.save(copies, metadata))
 
 

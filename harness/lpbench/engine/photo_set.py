@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,15 +25,14 @@ _SHARE_OF_FREE_GPU_MEMORY = 0.25
 class PhotoSet:
     """Indices count the photos that are kept: see `leave_out`."""
 
-    def __init__(
-        self, dataset: Dataset, catalog: Catalog, samples: Sequence[Sample], part: str, fit: Fit
-    ) -> None:
+    def __init__(self, dataset: Dataset, catalog: Catalog, samples: Sequence[Sample], part: str, fit: Fit) -> None:
         self.dataset, self.catalog, self.fit = dataset, catalog, fit
         self._samples = samples
         key = digest([dataset_key(dataset), to_plain(dataset), part, vars(fit)])
         self._facts, self._squares = decode_once(key, catalog, samples, fit)
         self._labels = np.fromiter((sample.label for sample in samples), np.int64, len(samples))
         self._kept = np.arange(len(samples))
+        self.left_out = 0
         self._on_device: Tensor | None = None
 
     def __len__(self) -> int:
@@ -44,16 +44,22 @@ class PhotoSet:
 
     @property
     def names(self) -> list[str]:
-        return [self._samples[index].name for index in self._kept]
-
-    @property
-    def left_out(self) -> int:
-        return len(self._samples) - len(self._kept)
+        return [self._samples[index].name for index in self._kept.tolist()]
 
     def leave_out(self, seen: PhotoSet) -> None:
         """Drop the photos whose decoded pixels are also in `seen`."""
         mine, theirs = (np.ascontiguousarray(photos._facts["pixels"]).view("S16") for photos in (self, seen))
         self._kept = np.flatnonzero(~np.isin(mine, theirs))
+        self.left_out = len(self._samples) - len(self._kept)
+
+    def limited(self, count: int | None) -> PhotoSet:
+        """Up to `count` of the photos, spread evenly."""
+        if count is None or count >= len(self):
+            return self
+        fewer = copy.copy(self)
+        fewer._kept = self._kept[self.spread(count)]
+        vars(fewer).pop("fingerprint", None)
+        return fewer
 
     @cached_property
     def fingerprint(self) -> str:

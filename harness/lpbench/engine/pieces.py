@@ -54,9 +54,7 @@ class Pieces:
                     job, _, name = key.partition("/")
                     values, (batch, condition) = file.get_tensor(key), divmod(int(job), self.conditions)
                     if name not in whole:
-                        whole[name] = np.full(
-                            (self.conditions, self.images, *values.shape[1:]), np.nan, np.float32
-                        )
+                        whole[name] = np.full((self.conditions, self.images, *values.shape[1:]), np.nan, np.float32)
                     start = batch * self.batch_size
                     whole[name][condition, start : start + len(values)] = values
         write_bytes(self.folder.arrays, safetensors.numpy.save(whole, {"seconds": repr(seconds)}))

@@ -56,9 +56,7 @@ class Plan:
         self.suite, self.store, self.world = suite, store, world
         self.data = Data(suite)
         self.runs = [run for name in suite.arms for run in self._runs_of(name)]
-        self.scorings = [
-            self._scoring(*pair) for pair in zip(suite.evaluations, self.data.scored, strict=True)
-        ]
+        self.scorings = [self._scoring(*pair) for pair in zip(suite.evaluations, self.data.scored, strict=True)]
 
         self._outputs: list[list[str]] = []
         arms = [self._arm_record(name) for name in suite.arms]
@@ -87,13 +85,11 @@ class Plan:
         except UserError as error:
             raise UserError(f"arm '{arm}': {error}") from None
         classes, device = data.catalog.classes, self.world.device
-        tasks = [
-            Task(classes, seed, recipe.size, suite.source_side, recipe.backbone, device)
-            for seed in suite.seeds
-        ]
+        tasks = [Task(classes, seed, recipe.size, suite.source_side, recipe.backbone, device) for seed in suite.seeds]
         return [Run(arm, recipe, task, suite.source_framing, key_of(key, task.seed)) for task in tasks]
 
     def _scoring(self, evaluation: Evaluation, photos: PhotoSet) -> Scoring:
+        photos = photos.limited(evaluation.limit)
         framing = evaluation.framing(self.suite.source_framing)
         method = evaluation.model_copy(update=dict.fromkeys(_ONLY_NAME_AND_DATA))
         key = key_of(method, photos.fingerprint, framing)
@@ -121,9 +117,7 @@ class Plan:
     def _check_training(self, schedule: TrainingSchedule) -> None:
         assert self.data.train is not None
         if schedule.batch_size < self.world.size:
-            raise UserError(
-                f"batch_size is shared by all {self.world.size} ranks, so it must be at least that."
-            )
+            raise UserError(f"batch_size is shared by all {self.world.size} ranks, so it must be at least that.")
         for photos in (self.data.train, self.data.val):
             if schedule.uses_labels and photos is not None and (photos.labels < 0).any():
                 name = photos.names[int(photos.labels.argmin())]
@@ -143,20 +137,21 @@ class Plan:
     def _evaluation_record(self, scoring: Scoring) -> EvaluationRecord:
         evaluation, photos, catalog = scoring.evaluation, scoring.photos, scoring.photos.catalog
         scene = Scene(
-            catalog.classes, self._outputs, catalog.has_truth, self.suite.source_side, scoring.framing
+            catalog.classes,
+            photos.names,
+            self._outputs,
+            catalog.has_truth,
+            self.suite.source_side,
+            scoring.framing,
         )
         try:
             evaluation.check_scene(scene)
         except UserError as error:
-            raise UserError(
-                f"evaluation '{scoring.id}' on {dataset_label(photos.dataset)}: {error}"
-            ) from None
+            raise UserError(f"evaluation '{scoring.id}' on {dataset_label(photos.dataset)}: {error}") from None
         return EvaluationRecord(
             id=scoring.id,
             key=scoring.key,
-            settings={
-                key: value for key, value in shown(evaluation).items() if key not in _ONLY_NAME_AND_DATA
-            },
+            settings={key: value for key, value in shown(evaluation).items() if key not in _ONLY_NAME_AND_DATA},
             dataset=dataset_label(photos.dataset),
             split=evaluation.split or self.suite.split,
             images=len(photos),

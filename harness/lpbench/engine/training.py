@@ -22,7 +22,7 @@ from lpbench.manifest import Epoch
 from lpbench.nn import Network
 
 # An epoch's end is saved unless the last save is younger than this many times what it took.
-_WORK_PER_SAVE = 40
+WORK_PER_SAVE = 40
 
 
 def _members(photos: PhotoSet, stage: Stage) -> np.ndarray:
@@ -36,9 +36,7 @@ def count_steps(plan: Plan, run: Run) -> int:
     if not isinstance(schedule, TrainingSchedule) or photos is None:
         return 0
     stages = schedule.stages(run.task)
-    return sum(
-        stage.epochs * math.ceil(len(_members(photos, stage)) / schedule.batch_size) for stage in stages
-    )
+    return sum(stage.epochs * math.ceil(len(_members(photos, stage)) / schedule.batch_size) for stage in stages)
 
 
 @dataclass
@@ -70,7 +68,7 @@ class Training:
         if self.world.agree(checkpoint.exists()):
             saved = self.learner.load(checkpoint)
             done.epochs, done.seconds = [Epoch(**epoch) for epoch in saved["epochs"]], saved["seconds"]
-            progress.total -= done.epochs[-1].step
+            progress.total = (progress.total or 0) - done.epochs[-1].step
         started = time.monotonic() - done.seconds
         next_save = 0.0
         stage_of_epoch = [index for index, stage in enumerate(self.stages) for _ in range(stage.epochs)]
@@ -83,7 +81,7 @@ class Training:
             if self.world.leads and now >= next_save and epoch + 1 < len(stage_of_epoch):
                 epochs = [finished.model_dump() for finished in done.epochs]
                 self.learner.save(checkpoint, {"epochs": epochs, "seconds": done.seconds})
-                next_save = now + _WORK_PER_SAVE * (time.monotonic() - now)
+                next_save = now + WORK_PER_SAVE * (time.monotonic() - now)
         if not all(tensor.isfinite().all() for tensor in self.network.parameters()):
             raise FloatingPointError("the weights aren't finite after the last step. Try a lower lr.")
         examples = self.plan.data.examples
@@ -102,9 +100,7 @@ class Training:
             names = [augmentation.name for augmentation in recipe.augment]
             for index, augmentation in enumerate(recipe.augment):
                 # By name, not by position, so that arms with different lists share the draws that they can.
-                images = augmentation.apply(
-                    images, draws.within(names[index], names[:index].count(names[index]))
-                )
+                images = augmentation.apply(images, draws.within(names[index], names[:index].count(names[index])))
         gaze = Gaze.center(images) if epoch is None else recipe.gaze.choose(images, draws.within("gaze"))
         if stage.transform is not None:
             images = stage.transform(images)

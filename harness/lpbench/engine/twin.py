@@ -2,13 +2,11 @@
 
 import copy
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from pydantic import ValidationError
 from torch import nn
 
 from lpbench.contracts.backbone import Backbone
-from lpbench.contracts.component import Component
 from lpbench.contracts.evaluation import Framing
 from lpbench.contracts.mapping import Mapping
 from lpbench.engine.networks import restore_network
@@ -33,9 +31,7 @@ def build_twin(
     if framing not in ("disc", "full"):
         raise UserError(f"framing: {suggest(str(framing), ['disc', 'full'])}")
     if num_classes is not None and not isinstance(model, str):
-        raise UserError(
-            "num_classes goes with a model's name. Call reset_classifier on your own model first."
-        )
+        raise UserError("num_classes goes with a model's name. Call reset_classifier on your own model first.")
     chosen = component_from(Mapping, mapping)
     options = {"model": model, "pretrained": pretrained} if isinstance(model, str) else {}
     head = {} if num_classes is None else {"head": "new"}
@@ -48,9 +44,7 @@ def build_twin(
         body = backbone.build((rows, columns), classes)
     else:
         body = backbone.adopt(copy.deepcopy(model))  # type: ignore[attr-defined]
-    network = Network(
-        body, chosen, (rows, columns), resolution or default_resolution((rows, columns)), framing
-    )
+    network = Network(body, chosen, (rows, columns), resolution or default_resolution((rows, columns)), framing)
     if isinstance(model, str):
         return network.train()
     weight = next(body.parameters())

@@ -77,7 +77,7 @@ class Network(nn.Module):
         if not images.is_floating_point() or images.ndim != 4:
             raise ValueError(f"expected floats [B, 3, H, W] in [0, 1], not {images.dtype} {list(images.shape)}")
         gaze = Gaze.center(images) if gaze is None else gaze
-        with torch.autocast(images.device.type, enabled=False):
+        with nullcontext() if images.is_meta else torch.autocast(images.device.type, enabled=False):
             images = images.to(torch.promote_types(images.dtype, torch.float32))
             if not self.frames_views:
                 return self.mapper(self.frame(resize(images, self.resolution)), gaze)

@@ -6,8 +6,8 @@ from typing import Any
 from lpbench.manifest import ArmRecord, RunRecord
 from lpbench.report.blocks import Block, Figure, Heading, Paragraph, Points, Table
 from lpbench.report.curves import training_curves
-from lpbench.wording import counted, listed, setting
 from lpbench.results import Results
+from lpbench.wording import counted, listed, setting
 
 INVARIANT_BELOW = 1e-4
 
@@ -18,20 +18,14 @@ def _shown(key: str, value: Any) -> str:
 
 def shared_settings(arms: list[ArmRecord]) -> dict[str, str]:
     first = arms[0].settings
-    return {
-        key: _shown(key, value)
-        for key, value in first.items()
-        if all(arm.settings[key] == value for arm in arms)
-    }
+    return {key: _shown(key, value) for key, value in first.items() if all(arm.settings[key] == value for arm in arms)}
 
 
 def _differing(key: str, values: list[Any]) -> Iterator[list[str]]:
     """Option by option where the arms use one component, and otherwise whole."""
     if all(value == values[0] for value in values):
         return
-    if all(
-        isinstance(value, dict) and "use" in value and value["use"] == values[0]["use"] for value in values
-    ):
+    if all(isinstance(value, dict) and "use" in value and value["use"] == values[0]["use"] for value in values):
         for option in values[0]:
             yield from _differing(f"{key}.{option}", [value[option] for value in values])
     else:
@@ -69,15 +63,11 @@ def differences(results: Results) -> Iterator[Block]:
 
 
 def _invariance(arm: str, runs: list[RunRecord]) -> str:
-    worst = {
-        turn.degrees: max(run.turns[index].change for run in runs) for index, turn in enumerate(runs[0].turns)
-    }
+    worst = {turn.degrees: max(run.turns[index].change for run in runs) for index, turn in enumerate(runs[0].turns)}
     moves = listed(f"{change:.2g} at {degrees:.4g}°" for degrees, change in worst.items())
     how = "a roll along the angle" if runs[0].rolled else "a turn of the image"
     if still := [degrees for degrees, change in worst.items() if change < INVARIANT_BELOW]:
-        return (
-            f"{arm} is invariant at multiples of {min(still):.4g}°. Under {how} its output moves by {moves}."
-        )
+        return f"{arm} is invariant at multiples of {min(still):.4g}°. Under {how} its output moves by {moves}."
     return f"{arm} is not invariant at any angle tried. Under {how} its output moves by {moves}."
 
 
@@ -99,9 +89,7 @@ def training(results: Results) -> Iterator[Block]:
             course = [runs[0].stages[epoch.stage] for epoch in runs[0].epochs]
             alike = [run for run in runs if len(run.epochs) == len(course)]
             by_stages.setdefault(repr(course), {})[arm] = alike
-    figures: list[Figure] = [
-        training_curves(group, list(results.records), "training") for group in by_stages.values()
-    ]
+    figures: list[Figure] = [training_curves(group, list(results.records), "training") for group in by_stages.values()]
     if figures:
         yield Heading("Training")
         yield from figures
@@ -110,9 +98,7 @@ def training(results: Results) -> Iterator[Block]:
 def failures(results: Results) -> Iterator[Block]:
     if gaps := [*results.failures, *results.unfinished]:
         yield Heading("Failed or unfinished")
-        yield Paragraph(
-            f"{counted(len(gaps), 'result')} missing. The same command tries them again.", warning=True
-        )
+        yield Paragraph(f"{counted(len(gaps), 'result')} missing. The same command tries them again.", warning=True)
         rows = [
             [gap.arm, str(gap.seed), gap.stage, f"failed: {gap.message}" if gap.message else "not finished"]
             for gap in gaps

@@ -49,7 +49,5 @@ def finish(drawing: Drawing, name: str, caption: str) -> Figure:
     png, pdf = BytesIO(), BytesIO()
     drawing.savefig(png, format="png", dpi=200, metadata={"Software": None})
     drawing.set_layout_engine("none")
-    drawing.savefig(
-        pdf, format="pdf", dpi=200, metadata={"CreationDate": None, "Creator": None, "Producer": None}
-    )
+    drawing.savefig(pdf, format="pdf", dpi=200, metadata={"CreationDate": None, "Creator": None, "Producer": None})
     return Figure(name, caption, png.getvalue(), pdf.getvalue(), drawing.get_figwidth())

@@ -2,6 +2,7 @@
 
 import math
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,8 +13,8 @@ from lpbench.manifest import RunRecord
 from lpbench.report.blocks import Figure
 from lpbench.report.canvas import finish, folded, look_of, new_drawing
 from lpbench.report.numbers import scale_of, title_of
-from lpbench.wording import capital, place
 from lpbench.results.summary import Cell, Finding
+from lpbench.wording import capital, place
 
 
 def _legend(drawing: Drawing, arms: list[str], shown: list[str], extra: dict[str, Line2D]) -> None:
@@ -39,16 +40,14 @@ def metric_curve(finding: Finding, arms: list[str]) -> Figure:
             worded = any(isinstance(cell.at[metric.x], str) for cell in cells)
             cells = cells if worded else sorted(cells, key=lambda cell: cell.at[metric.x])
             xs, look = [cell.at[metric.x] for cell in cells], look_of(arms.index(arm))
-            value, low, high = (
-                np.array([[c.estimate.value, c.estimate.low, c.estimate.high] for c in cells]).T * scale
-            )
+            value, low, high = np.array([[c.estimate.value, c.estimate.low, c.estimate.high] for c in cells]).T * scale
             axes.fill_between(xs, low, high, color=look["color"], alpha=0.18, linewidth=0)
             axes.plot(xs, value, markersize=2.5, linewidth=1.2, **look)
         if metric.chance is not None:
             axes.axhline(metric.chance * scale, color="grey", linestyle=":", linewidth=1)
         axes.set(title=title, xlabel=metric.x)
         axes.grid(alpha=0.25, linewidth=0.5)
-    drawing.axes[0].set_ylabel(folded(metric.title + ", %" * metric.fraction, 36))
+    drawing.axes[0].set_ylabel(folded(metric.title + ", %" * metric.percent, 36))
     chance = {} if metric.chance is None else {"chance": Line2D([], [], color="grey", linestyle=":")}
     _legend(drawing, arms, list(finding.cells), chance)
     caption = f"{capital(title_of(metric))} against {metric.x}, with 95% bands."
@@ -87,16 +86,12 @@ def training_curves(records: dict[str, list[RunRecord]], arms: list[str], name: 
                 marker = "o" if len(xs) == 1 else ""
                 axes.plot(xs, table.mean(axis=0), linestyle=dashes, color=color, linewidth=1.1, marker=marker)
                 if split == "val":
-                    axes.fill_between(
-                        xs, table.min(axis=0), table.max(axis=0), color=color, alpha=0.15, linewidth=0
-                    )
+                    axes.fill_between(xs, table.min(axis=0), table.max(axis=0), color=color, alpha=0.15, linewidth=0)
         _mark_stages(axes, next(iter(records.values()))[0])
         axes.set(xlabel="epoch", ylabel=folded(term, 30))
         axes.locator_params(axis="x", integer=True, min_n_ticks=1)
-    splits = {"training": "--", "validation": "-"}
-    _legend(
-        drawing, arms, list(records), {k: Line2D([], [], color="0.3", linestyle=v) for k, v in splits.items()}
-    )
+    splits: dict[str, Any] = {"training": "--", "validation": "-"}
+    _legend(drawing, arms, list(records), {k: Line2D([], [], color="0.3", linestyle=v) for k, v in splits.items()})
     caption = "Training and validation, as means over seeds; bands span the seeds' validation curves."
     if len(next(iter(records.values()))[0].stages) > 1:
         caption += " Each stage is validated under its own conditions, which stand above it."

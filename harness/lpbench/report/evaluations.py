@@ -7,12 +7,12 @@ from lpbench.manifest import EvaluationRecord
 from lpbench.report.blocks import Block, Heading, Paragraph, Table
 from lpbench.report.curves import metric_curve
 from lpbench.report.heat_maps import difference_map, value_maps
-from lpbench.report.pictures import sheets
 from lpbench.report.numbers import title_of, with_interval
-from lpbench.wording import counted, listed, place
+from lpbench.report.pictures import sheets
 from lpbench.results import Results
 from lpbench.results.summary import Finding
 from lpbench.store import read_strips
+from lpbench.wording import counted, listed, place
 
 
 def _q(value: float) -> str:
@@ -29,17 +29,13 @@ def _table(findings: list[Finding], caption: str, folded: bool = False) -> Table
             for arm, cell in zip(arms, across, strict=True):
                 delta = with_interval(cell.delta, metric, signed=True) if arm in finding.baselines else ""
                 named = [
-                    title_of(metric) + ", %" * metric.fraction,
+                    title_of(metric) + ", %" * metric.percent,
                     place(cell.at),
                     "any" if metric.reference else arm,
                 ]
-                rows.append(
-                    [*named, with_interval(cell.estimate, metric), delta, _q(cell.q), f"{cell.images:,}"]
-                )
+                rows.append([*named, with_interval(cell.estimate, metric), delta, _q(cell.q), f"{cell.images:,}"])
     used = [index for index in range(len(header)) if any(row[index] for row in rows)]
-    return Table(
-        caption, [header[index] for index in used], [[row[index] for index in used] for row in rows], folded
-    )
+    return Table(caption, [header[index] for index in used], [[row[index] for index in used] for row in rows], folded)
 
 
 def _warnings(results: Results, evaluation: EvaluationRecord) -> Iterator[str]:
@@ -47,9 +43,7 @@ def _warnings(results: Results, evaluation: EvaluationRecord) -> Iterator[str]:
     if evaluation.leaked:
         yield f"Left out of these scores: {counted(evaluation.leaked, 'photo')} that the training split has too."
     strangers = [
-        arm.name
-        for arm in manifest.arms
-        if (manifest.framing if arm.trains else "full") != evaluation.framing
+        arm.name for arm in manifest.arms if (manifest.framing if arm.trains else "full") != evaluation.framing
     ]
     if strangers:
         yield (
@@ -64,9 +58,7 @@ def evaluation_section(results: Results, evaluation: EvaluationRecord, photos: b
     findings = [finding for finding in results.findings if finding.evaluation is evaluation]
     arms = results.manifest.arms
     yield Heading(f"Evaluation: {evaluation.id}")
-    scope = (
-        f"{counted(evaluation.images, 'photo')} from the {evaluation.split} split of {evaluation.dataset}."
-    )
+    scope = f"{counted(evaluation.images, 'photo')} from the {evaluation.split} split of {evaluation.dataset}."
     yield Paragraph(" ".join([scope, *evaluation.notes]))
     yield from (Paragraph(text, warning=True) for text in _warnings(results, evaluation))
     for finding in findings:
@@ -80,7 +72,5 @@ def evaluation_section(results: Results, evaluation: EvaluationRecord, photos: b
     if drawn := [finding for finding in findings if finding.metric.view != "table"]:
         yield _table(drawn, f"Every condition of {evaluation.id}", folded=True)
     if photos:
-        strips = {
-            arm.name: read_strips(results.store.score(evaluation.key, arm.runs[0]).pictures) for arm in arms
-        }
+        strips = {arm.name: read_strips(results.store.score(evaluation.key, arm.runs[0]).pictures) for arm in arms}
         yield from sheets(strips, f"{evaluation.id}-pictures")

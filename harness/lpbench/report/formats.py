@@ -55,9 +55,7 @@ def as_markdown(title: str, blocks: list[Block]) -> bytes:
 
 
 def as_latex(blocks: list[Block], methods: str) -> bytes:
-    return _render(
-        "tables.tex", tables=[block for block in blocks if isinstance(block, Table)], methods=methods
-    )
+    return _render("tables.tex", tables=[block for block in blocks if isinstance(block, Table)], methods=methods)
 
 
 def as_csv(summary: pd.DataFrame) -> bytes:
@@ -66,8 +64,4 @@ def as_csv(summary: pd.DataFrame) -> bytes:
     def inert(value: object) -> object:
         return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@")) else value
 
-    return (
-        summary.map(inert)
-        .to_csv(index=False, float_format="%.6g", lineterminator="\n")
-        .encode(errors="replace")
-    )
+    return summary.map(inert).to_csv(index=False, float_format="%.6g", lineterminator="\n").encode(errors="replace")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,8 +14,8 @@ from lpbench.contracts.results import level_label
 from lpbench.report.blocks import Figure
 from lpbench.report.canvas import finish, folded, new_drawing
 from lpbench.report.numbers import number, scale_of, title_of
-from lpbench.wording import capital
 from lpbench.results.summary import Cell, Finding
+from lpbench.wording import capital
 
 _MOST_CELLS_WITH_FIGURES = 600
 
@@ -54,16 +55,12 @@ class _Grid:
             box = ((first - 0.5, row - 0.5), count, 1)
             axes.add_patch(Rectangle(*box, facecolor=color, edgecolor="white", linewidth=0.6))
             if unsure:
-                axes.add_patch(
-                    Rectangle(*box, fill=False, hatch="////", edgecolor=ink, alpha=0.25, linewidth=0)
-                )
+                axes.add_patch(Rectangle(*box, fill=False, hatch="////", edgecolor=ink, alpha=0.25, linewidth=0))
             if len(cells) <= _MOST_CELLS_WITH_FIGURES:
                 text = number(read(cell), self.metric, signed)
                 style = {"color": ink, "fontsize": 6.3 if signed else 7, "ha": "center", "va": "center"}
-                axes.text(
-                    first + (count - 1) / 2, row, f"({text})" if unsure else text, style, in_layout=False
-                )
-        slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if self.worded else {}
+                axes.text(first + (count - 1) / 2, row, f"({text})" if unsure else text, style, in_layout=False)
+        slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if self.worded else {}
         axes.set_xticks(range(len(self.xs)), [level_label(level) for level in self.xs], **slant)
         axes.set_yticks(range(len(self.ys)), [level_label(level) for level in self.ys])
         axes.set(xlabel="" if self.worded else self.metric.x, ylabel=self.metric.y)
@@ -79,14 +76,12 @@ def value_maps(finding: Finding) -> Figure:
     drawing = new_drawing(grid.width * across + 0.8, grid.height * down)
     values = [cell.estimate.value for cells in finding.cells.values() for cell in cells]
     finite = [value for value in values if math.isfinite(value)] or [0.0]
-    norm = Normalize(0, 100) if metric.fraction else Normalize(min(finite), max(finite))
+    norm = Normalize(0, scale_of(metric)) if metric.bounded else Normalize(min(finite), max(finite))
     for index, (arm, cells) in enumerate(finding.cells.items(), 1):
         axes = drawing.add_subplot(down, across, index)
         image = grid.draw(axes, cells, lambda cell: cell.estimate.value, "cividis", norm, signed=False)
         axes.set_title(folded(arm, 36))
-    drawing.colorbar(
-        image, ax=drawing.axes, label=folded(metric.title + ", %" * metric.fraction, 30), pad=0.02
-    )
+    drawing.colorbar(image, ax=drawing.axes, label=folded(metric.title + ", %" * metric.percent, 30), pad=0.02)
     name = f"{finding.evaluation.id}-{metric.name}"
     return finish(drawing, name, f"{capital(title_of(metric))} of each arm, by {metric.x} and {metric.y}.")
 
@@ -99,11 +94,9 @@ def difference_map(finding: Finding, arm: str) -> Figure:
     sizes = [abs(cell.delta.value) for name in finding.baselines for cell in finding.cells[name]]
     reach = max([size for size in sizes if math.isfinite(size)] + [0.05]) * scale_of(metric)
     colors = "BrBG" if metric.better == "higher" else "BrBG_r"
-    image = grid.draw(
-        axes, finding.cells[arm], lambda cell: cell.delta.value, colors, Normalize(-reach, reach), True
-    )
+    image = grid.draw(axes, finding.cells[arm], lambda cell: cell.delta.value, colors, Normalize(-reach, reach), True)
     axes.set_title(folded(f"{arm} − {baseline}", 50))
-    drawing.colorbar(image, ax=axes, label="difference" + ", points" * metric.fraction, pad=0.02)
+    drawing.colorbar(image, ax=axes, label="difference" + ", points" * metric.percent, pad=0.02)
     caption = (
         f"{capital(title_of(metric))}: {arm} less {baseline}. Green favours {arm}, brown {baseline}. Hatched cells, "
         "in parentheses, can't be told from 0 after correction."

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from lpbench.report.arms import shared_settings
 from lpbench.report.blocks import Block, Heading, Paragraph, Table
-from lpbench.wording import counted, duration, listed, setting
 from lpbench.results import Results
+from lpbench.wording import counted, duration, listed, setting
 
 
 def methods_paragraph(results: Results) -> str:
@@ -30,8 +30,7 @@ def methods_paragraph(results: Results) -> str:
         if own := [f"{key} {setting(value)}" for key, value in arm.settings.items() if key not in shared]:
             sentences.append(f"The arm {arm.name} used {'; '.join(own)}.")
     tests = [
-        f"{setting(e.settings)} on {counted(e.images, f'{e.split} photo')} of {e.dataset}"
-        for e in manifest.evaluations
+        f"{setting(e.settings)} on {counted(e.images, f'{e.split} photo')} of {e.dataset}" for e in manifest.evaluations
     ]
     sentences += [
         "Arms of one seed and backbone started from the same weights, and sample order and random draws depended "
@@ -55,9 +54,7 @@ def methods(results: Results) -> Iterator[Block]:
     runs = [run for by_seed in results.records.values() for run in by_seed.values()]
     keys = {key for arm in manifest.arms for key in arm.runs}
     trained = sum(store.run(key).read_record().seconds for key in keys if store.run(key).record.exists())
-    scores = [
-        store.score(evaluation, key) for evaluation in {e.key for e in manifest.evaluations} for key in keys
-    ]
+    scores = [store.score(evaluation, key) for evaluation in {e.key for e in manifest.evaluations} for key in keys]
     scored = sum(score.read_seconds() for score in scores if score.arrays.exists())
     versions = dict.fromkeys(f"{name} {version}" for run in runs for name, version in run.versions.items())
     devices = dict.fromkeys(f"{run.device}, {run.precision}, {counted(run.ranks, 'rank')}" for run in runs)

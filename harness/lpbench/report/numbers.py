@@ -7,20 +7,18 @@ from lpbench.results.statistics import Estimate
 
 
 def scale_of(metric: Metric) -> float:
-    return 100.0 if metric.fraction else 1.0
+    return 100.0 if metric.percent else 1.0
 
 
 def number(value: float, metric: Metric, signed: bool = False) -> str:
     if math.isnan(value):
         return "undefined"
-    digits = 1 if metric.fraction else 2 if abs(value) >= 0.1 or not value else 4
+    digits = 1 if metric.percent else 2 if abs(value) >= 0.1 or not value else 4
     return f"{round(value * scale_of(metric), digits) + 0:{'+' * signed}.{digits}f}".replace("-", "−")
 
 
 def with_interval(estimate: Estimate, metric: Metric, signed: bool = False) -> str:
-    value, low, high = (
-        number(part, metric, signed) for part in (estimate.value, estimate.low, estimate.high)
-    )
+    value, low, high = (number(part, metric, signed) for part in (estimate.value, estimate.low, estimate.high))
     return value if math.isnan(estimate.low) else f"{value} [{low}, {high}]"
 
 
@@ -29,4 +27,4 @@ def title_of(metric: Metric) -> str:
 
 
 def unit_of(metric: Metric, difference: bool = False) -> str:
-    return (" points" if difference else "%") if metric.fraction else ""
+    return (" points" if difference else "%") if metric.percent else ""

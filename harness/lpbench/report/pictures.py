@@ -19,9 +19,7 @@ def sheet(rows: list[Strip], name: str) -> Figure:
             axes.set(xticks=[], yticks=[])
             axes.spines[:].set_visible(False)
             if index < len(row.tiles):
-                axes.imshow(
-                    row.tiles[index], interpolation="none" if max(row.tiles[index].shape) < 200 else None
-                )
+                axes.imshow(row.tiles[index], interpolation="none" if max(row.tiles[index].shape) < 200 else None)
             if index < len(row.titles):
                 axes.set_title(folded(row.titles[index], 22), fontsize=7)
         line[0].set_ylabel(folded(row.label, 14), rotation=0, ha="right", va="center")

@@ -5,9 +5,9 @@ from statistics import fmean
 
 from lpbench.report.blocks import Table
 from lpbench.report.numbers import number, title_of, unit_of, with_interval
-from lpbench.wording import counted, listed, place
 from lpbench.results import Results
 from lpbench.results.summary import Cell, Finding
+from lpbench.wording import counted, listed, place
 
 
 def _one_cell(finding: Finding, arm: str, index: int) -> str:
@@ -33,9 +33,7 @@ def _many_cells(finding: Finding, arm: str, cells: list[Cell]) -> str:
     for word, found, pick in (("gain", wins, max), ("loss", losses, min)):
         if found:
             cell = pick(found, key=finding.gain)
-            size = number(cell.delta.value, finding.metric, signed=True) + unit_of(
-                finding.metric, difference=True
-            )
+            size = number(cell.delta.value, finding.metric, signed=True) + unit_of(finding.metric, difference=True)
             text += f" Its largest {word} is {size}, at {place(cell.at)}."
     return text
 
@@ -47,9 +45,7 @@ def _sentences(finding: Finding) -> list[str]:
         cells = [cell for cell in finding.cells[arm] if not math.isnan(cell.delta.value)]
         if cells:
             single = len(finding.cells[arm]) == 1
-            sentences.append(
-                f"{opening} {_one_cell(finding, arm, 0) if single else _many_cells(finding, arm, cells)}"
-            )
+            sentences.append(f"{opening} {_one_cell(finding, arm, 0) if single else _many_cells(finding, arm, cells)}")
     if not finding.baselines:
         scores = [f"{arm} scores {_glance(finding, arm)}{unit_of(finding.metric)}" for arm in finding.cells]
         many = len(next(iter(finding.cells.values()))) > 1
@@ -62,9 +58,7 @@ def verdict(results: Results) -> list[str]:
     for gaps, state in ((results.failures, "Failed"), (results.unfinished, "Not finished")):
         if arms := dict.fromkeys(f"{gap.arm} ({gap.stage})" for gap in gaps):
             sentences.append(f"{state}, and left out below: {listed(arms)}.")
-    return sentences + [
-        text for finding in results.findings if finding.headline for text in _sentences(finding)
-    ]
+    return sentences + [text for finding in results.findings if finding.headline for text in _sentences(finding)]
 
 
 def how_sure(results: Results) -> str:
@@ -72,7 +66,7 @@ def how_sure(results: Results) -> str:
     if seeds > 1:
         counts = f"count the variation between images and between {counted(seeds, 'seed')}"
     else:
-        counts = "count the variation between images only: with one seed, they leave out how another training would differ"
+        counts = "count the variation between images only: with one seed, they leave out the luck of training"
     return (
         f"Brackets are 95% intervals, which {counts}. Differences are paired by image and seed. A win or a loss "
         "has q < 0.05, corrected for false discoveries over its conditions. Arms that can't be told apart "
@@ -92,10 +86,8 @@ def overview(results: Results) -> Table:
     header = ["arm", "baseline"]
     for finding in findings:
         cells = len(next(iter(finding.cells.values())))
-        percent = ", %" if finding.metric.fraction else ""
-        header.append(
-            f"{finding.evaluation.id}: {finding.metric.name}{percent}" + f", mean of {cells}" * (cells > 1)
-        )
+        percent = ", %" if finding.metric.percent else ""
+        header.append(f"{finding.evaluation.id}: {finding.metric.name}{percent}" + f", mean of {cells}" * (cells > 1))
     rows = [
         [arm.name, arm.baseline or "", *(_glance(finding, arm.name) for finding in findings)]
         for arm in results.manifest.arms

@@ -26,9 +26,7 @@ def _blocks(results: Results, photos: bool) -> Iterator[Block]:
     yield Paragraph(how_sure(results))
     yield from arms.differences(results)
     yield from arms.failures(results)
-    strips = {
-        arm.name: read_strips(results.store.run(arm.runs[0]).pictures) for arm in manifest.arms if photos
-    }
+    strips = {arm.name: read_strips(results.store.run(arm.runs[0]).pictures) for arm in manifest.arms if photos}
     if any(strips.values()):
         yield Heading("What each arm sees")
         yield from sheets(strips, "views")
@@ -71,9 +69,7 @@ def write_report(results: Results, photos: bool) -> None:
     }
     with locked(store.lock):
         # People edit the saved suite and run it again; theirs then stays as they left it.
-        files["suite.resolved.yaml" if store.is_foreign("suite.yaml") else "suite.yaml"] = (
-            manifest.suite_yaml.encode()
-        )
+        files["suite.resolved.yaml" if store.is_foreign("suite.yaml") else "suite.yaml"] = manifest.suite_yaml.encode()
         store.publish(files)
         store.write_manifest(manifest)
         write_bytes(store.history(manifest) / "summary.csv", files["summary.csv"])

@@ -108,17 +108,13 @@ class Results:
         for evaluation in self.manifest.evaluations:
             labels = [condition_label(condition) for condition in evaluation.conditions]
             names = read_json(self.store.image_names(evaluation.key))
-            places = pd.MultiIndex.from_product([labels, names], names=["condition", "image"]).to_frame(
-                index=False
-            )
+            places = pd.MultiIndex.from_product([labels, names], names=["condition", "image"]).to_frame(index=False)
             for arm in self.manifest.arms:
                 for seed, key in zip(self.manifest.seeds, arm.runs, strict=True):
                     if (path := self.store.score(evaluation.key, key).arrays).exists():
                         keys = {"evaluation": evaluation.id, "arm": arm.name, "seed": seed}
                         frames.append(pd.concat([places.assign(**keys), _columns(path)], axis=1))
-        table = (
-            pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=list(_PER_IMAGE_KEYS))
-        )
+        table = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=list(_PER_IMAGE_KEYS))
         return table[[*_PER_IMAGE_KEYS, *(name for name in table if name not in _PER_IMAGE_KEYS)]]
 
     @cached_property

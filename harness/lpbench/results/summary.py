@@ -77,16 +77,14 @@ def _tables(
         ]
         yield {}, np.mean(ratios, axis=0)
         return
-    every = [({}, dict.fromkeys(labels, 1.0))]
+    every: list[tuple[Condition, dict[str, float]]] = [({}, dict.fromkeys(labels, 1.0))]
     each = [(at, {label: 1.0}) for at, label in zip(conditions, labels, strict=True)]
     for at, weights in metric.pools or (every if metric.reducer == "worst" else each):
         pooled = [_pooled(array, metric, weights, labels).astype(np.float64) for array in arrays]
         cells = [(at, pooled)]
         if metric.along is not None:
             axis, levels = metric.along
-            cells = [
-                (at | {axis: level}, [table[..., m] for table in pooled]) for m, level in enumerate(levels)
-            ]
+            cells = [(at | {axis: level}, [table[..., m] for table in pooled]) for m, level in enumerate(levels)]
         reduce = {"ratio": ratio_of_means, "auc": area_under_curve}.get(metric.reducer, lambda table: table)
         yield from ((condition, reduce(*tables)) for condition, tables in cells)
 
@@ -99,11 +97,13 @@ def _cells(
     cells = []
     for at, table in mine:
         kept = present(table)
-        cell = Cell(at, estimate_mean(kept, metric.fraction), kept.shape[1])
+        if metric.bounded and kept.size and not -1e-6 <= kept.mean() <= 1 + 1e-6:
+            metric = metric.model_copy(update={"bounded": False})  # a plugin's claim that its values belie
+        cell = Cell(at, estimate_mean(kept, metric.bounded), kept.shape[1])
         if baseline is not None:
             difference = present(table - next(theirs)[1])
             # One and the same network can't differ from itself on other images either.
-            cell.delta = estimate_difference(difference, metric.fraction and not same_runs)
+            cell.delta = estimate_difference(difference, metric.bounded and not same_runs)
         cells.append(cell)
     for cell, q in zip(cells, false_discovery_rates(np.array([cell.delta.p for cell in cells])), strict=True):
         cell.q = float(q)
@@ -120,10 +120,7 @@ def findings_of(store: Store, manifest: Manifest, evaluation: EvaluationRecord) 
 
     def read(arm: ArmRecord, metric: Metric) -> Arrays:
         folders = [store.score(evaluation.key, run) for run in arm.runs]
-        return [
-            np.stack([folder.read_array(name) for folder in folders])
-            for name in metric.arrays or [metric.name]
-        ]
+        return [np.stack([folder.read_array(name) for folder in folders]) for name in metric.arrays or [metric.name]]
 
     for metric in evaluation.metrics if arms else ():
         finding = Finding(evaluation, metric, {}, {})
@@ -133,9 +130,7 @@ def findings_of(store: Store, manifest: Manifest, evaluation: EvaluationRecord) 
                 continue
             theirs = None if baseline is None else read(baseline, metric)
             same_runs = baseline is not None and baseline.runs == arm.runs
-            finding.cells[arm.name] = _cells(
-                metric, evaluation.conditions, read(arm, metric), theirs, same_runs
-            )
+            finding.cells[arm.name] = _cells(metric, evaluation.conditions, read(arm, metric), theirs, same_runs)
             if baseline is not None:
                 finding.baselines[arm.name] = baseline.name
         if finding.cells:

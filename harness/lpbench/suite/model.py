@@ -99,7 +99,7 @@ class Suite(Options):
     """The side of the source image. By default twice the largest size, up to 224, and at least that size."""
     framing: Framing | None = None
     """Whether the source is masked to its inscribed disc. By default `disc`, or `full` if no arm trains."""
-    seeds: list[Annotated[int, Field(ge=0)]] = Field([0, 1, 2], min_length=1)
+    seeds: list[Annotated[int, Field(ge=0)]] = Field(default=[0, 1, 2], min_length=1)
     """Each arm is trained once with each."""
     backbone: Backbone = _default("timm")
     """The network."""
@@ -153,9 +153,7 @@ class Suite(Options):
                 raise OptionError(place, f"'{ids[index]}' appears twice. Give one of them an `id`.")
             labels = [condition_label(condition) for condition in evaluation.conditions()]
             if not 0 < len(labels) <= MAX_CONDITIONS:
-                raise OptionError(
-                    place, f"it has {len(labels):,} conditions; the limit is {MAX_CONDITIONS:,}."
-                )
+                raise OptionError(place, f"it has {len(labels):,} conditions; the limit is {MAX_CONDITIONS:,}.")
             if len(set(labels)) < len(labels):
                 raise OptionError(place, "a condition is repeated. List each level once.")
         return self

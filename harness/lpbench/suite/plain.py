@@ -51,8 +51,7 @@ def suite_yaml(suite: Suite, folder: Path) -> str:
     data = to_plain(suite, path_from(folder))
     data |= {"resolution": suite.source_side, "framing": suite.source_framing}
     data["arms"] = {
-        name: {key: value for key, value in arm.items() if value is not None}
-        for name, arm in data["arms"].items()
+        name: {key: value for key, value in arm.items() if value is not None} for name, arm in data["arms"].items()
     }
     for holder in (data, *data["arms"].values()):
         if "size" in holder and holder["size"][0] == holder["size"][1]:

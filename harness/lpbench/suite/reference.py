@@ -26,9 +26,7 @@ def option_rows(model: type[BaseModel]) -> list[tuple[str, str, str]]:
             text = json.dumps(to_plain(default)).replace('"', "")
         choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
         meaning = " ".join((field.description or "").split())
-        rows.append(
-            (name, text, f"{meaning} One of: {', '.join(map(str, choices))}." if choices else meaning)
-        )
+        rows.append((name, text, f"{meaning} One of: {', '.join(map(str, choices))}." if choices else meaning))
     return rows
 
 

@@ -62,9 +62,7 @@ class Request:
             text = YamlText(file.read(MAX_BYTES + 1), str(path))
         if not isinstance(text.data, dict):
             raise UserError(f"{path}: expected keys such as `arms` and `evaluations`.")
-        return self.check(
-            {"name": path.stem} | text.data, Origins(str(path), text.lines), path.resolve().parent
-        )
+        return self.check({"name": path.stem} | text.data, Origins(str(path), text.lines), path.resolve().parent)
 
     def check(self, data: dict[str, Any], origins: Origins, folder: Path) -> Suite:
         """Apply the overrides to `data` and check the result."""

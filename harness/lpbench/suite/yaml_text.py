@@ -49,10 +49,8 @@ class YamlText:
                 problem = "a tab. YAML takes only spaces here"
             raise self._refusal(error.problem_mark, problem) from None
         except yaml.reader.ReaderError as error:
-            raise UserError(
-                f"{source}: not UTF-8 text near byte {error.position}. Save it as UTF-8."
-            ) from None
-        self.data = None if root is None else self._build(root, (), 0)
+            raise UserError(f"{source}: not UTF-8 text near byte {error.position}. Save it as UTF-8.") from None
+        self.data: Any = None if root is None else self._build(root, (), 0)
 
     def _refusal(self, mark: Any, problem: str) -> UserError:
         return UserError(f"{self.source}, line {mark.line + 1}: {problem}.")

@@ -1,0 +1,84 @@
+"""The suite behind `lpbench compare`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lpbench.contracts.backbone import Backbone
+from lpbench.contracts.options import CommandLineText
+from lpbench.errors import UserError
+from lpbench.progress import say
+from lpbench.suite.checking import Origins, component_from
+from lpbench.suite.model import Suite
+from lpbench.suite.request import Request
+from lpbench.suite.yaml_text import YamlText
+
+_SIZE = 64
+_BASELINE = "cartesian"
+
+
+def _typed(option: str, texts: list[str]) -> list[Any]:
+    """Each is a name, names with commas between them, or `{use: ...}`."""
+    return [item for text in texts for item in YamlText(f"[{text}]", option, CommandLineText).data]
+
+
+def _name_of(component: Any) -> str:
+    return str(component.get("use") if isinstance(component, dict) else component)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    models: list[str]
+    mappings: list[str] | None
+    size: int | None
+    seeds: int
+    epochs: int | None
+    evaluations: list[str] | None
+    pretrained: bool
+
+    def _backbone(self, model: str) -> tuple[dict[str, Any], Backbone]:
+        written = {"use": Suite.model_fields["backbone"].default, "model": model, "pretrained": False}
+        backbone = component_from(Backbone, written)
+        if self.pretrained and backbone.has_pretrained_weights():
+            written["pretrained"] = True
+            return written, component_from(Backbone, written)
+        if self.pretrained:
+            say(f"{model} has no pretrained weights, so it starts from random ones.")
+        return written, backbone
+
+    def _recipe(self, model: str) -> dict[str, Any]:
+        written, backbone = self._backbone(model)
+        size = self.size or backbone.working_size(_SIZE)
+        # Batch norm tolerates a rate that wrecks transformers and other networks without it.
+        lr = 3e-3 if backbone.has_batch_norm(size) else 3e-4
+        epochs = self.epochs or (15 if written["pretrained"] else 40)
+        return {"backbone": written, "size": size, "schedule": {"use": "plain", "epochs": epochs, "lr": lr}}
+
+    def suite(self, request: Request) -> Suite:
+        twins = _typed("--mapping", self.mappings or ["logpolar"])
+        names = [_name_of(twin) for twin in twins]
+        names = [f"{name} {i + 1}" if [_BASELINE, *names].count(name) > 1 else name for i, name in enumerate(names)]
+        recipes = {model: self._recipe(model) for model in dict.fromkeys(self.models)}
+        if not twins:
+            raise UserError("--mapping needs a name, such as logpolar.")
+        first = recipes[self.models[0]]
+        arms = {}
+        for model, recipe in recipes.items():
+            prefix = f"{model} " if len(recipes) > 1 else ""
+            # Only what differs, so that `--set schedule.epochs=1` reaches every model.
+            own = {key: _difference(value, first[key]) for key, value in recipe.items() if value != first[key]}
+            for name, mapping in zip([_BASELINE, *names], [_BASELINE, *twins], strict=True):
+                arms[prefix + name] = {"mapping": mapping, **own, "baseline": prefix + _BASELINE}
+        data = first | {
+            "name": "_".join(["compare", *recipes]),
+            "seeds": list(range(self.seeds)),
+            "gaze": "jitter",
+            "augment": ["flip"],
+            "arms": arms,
+            "evaluations": _typed("--evaluation", self.evaluations or ["accuracy", "rotation_scale"]),
+        }
+        return request.check(data, Origins("compare"), Path.cwd())
+
+
+def _difference(value: Any, shared: Any) -> Any:
+    return {key: item for key, item in value.items() if item != shared[key]} if isinstance(value, dict) else value

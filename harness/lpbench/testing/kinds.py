@@ -1,0 +1,212 @@
+"""What each kind of component promises."""
+
+from collections.abc import Callable
+from unicodedata import normalize
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lpbench.contracts.augmentation import Augmentation
+from lpbench.contracts.backbone import Backbone
+from lpbench.contracts.dataset import Batch, Dataset
+from lpbench.contracts.draws import Draws
+from lpbench.contracts.evaluation import Evaluation, Scene
+from lpbench.contracts.gaze import Gaze, GazePolicy
+from lpbench.contracts.mapping import GridMapping, Mapping
+from lpbench.contracts.results import Condition, condition_label
+from lpbench.contracts.schedule import Schedule, Step, Task, TrainingSchedule
+from lpbench.testing.props import (
+    CLASSES,
+    RESOLUTION,
+    SIZE,
+    SmallBackbone,
+    small_batch,
+    small_network,
+    smooth_images,
+)
+
+
+def require(holds: object, complaint: str) -> None:
+    if not holds:
+        raise AssertionError(complaint)
+
+
+def _same(one: Tensor, other: Tensor) -> bool:
+    return one.shape == other.shape and torch.allclose(one.float(), other.float(), atol=1e-4, equal_nan=True)
+
+
+def _in_unit_range(images: Tensor) -> bool:
+    return bool(((images >= -1e-4) & (images <= 1 + 1e-4)).all())
+
+
+def _per_image(what: str, compute: Callable[[Batch], Tensor]) -> Tensor:
+    """The result for four photos, which must be each photo's own."""
+    before = torch.get_rng_state()
+    together = compute(small_batch([0, 1, 2, 3]))
+    require(torch.equal(before, torch.get_rng_state()), f"{what} draws from torch's global generator; use Draws")
+    require(len(together) == 4, f"{what} has {len(together)} rows for 4 images")
+    require(
+        _same(compute(small_batch([2, 0])), together[[2, 0]]),
+        f"{what} depends on the rest of the batch, or on chance",
+    )
+    return together
+
+
+def check_mapping(mapping: Mapping) -> None:
+    module, images = mapping.build(SIZE, RESOLUTION), smooth_images(2).requires_grad_()
+    gaze = Gaze(torch.tensor([[[0.0, 0], [0.3, -0.2]], [[-0.1, 0.2], [0, 0]]]), torch.tensor([[1.0, 0.5], [0.7, 1]]))
+    views = module(images, gaze)
+    require(views.shape == (4, 3, *SIZE), f"2 looks at 2 images gave {list(views.shape)}, not {[4, 3, *SIZE]}")
+    require(_in_unit_range(views), "views must be finite and in [0, 1]")
+    alone = module(images[1:], Gaze(gaze.xy[1:, :1], gaze.ratio[1:, :1]))
+    require(_same(alone[0], views[2]), "views must be ordered image by image, each with its own gaze")
+    require(not _same(views[0], views[1]), "the gaze changes nothing")
+    require(views.requires_grad, "views must be differentiable in the image")
+    (gradient,) = torch.autograd.grad(views.sum(), images)
+    require(gradient.isfinite().all() and gradient.any(), "the gradient in the image is zero or not finite")
+    require(module(images[..., :20], gaze).shape == views.shape, "it must take images that aren't square")
+    for axis, periodic in enumerate(mapping.periodic_axes()):
+        if periodic and isinstance(mapping, GridMapping):
+            count = SIZE[axis]
+            indices = [torch.arange(length, dtype=torch.float64) for length in SIZE]
+            row, col = torch.meshgrid(*indices, indexing="ij")
+            places = torch.stack(mapping.place(row, col, SIZE, RESOLUTION))
+            gaps = (places.roll(-1, axis + 1) - places).norm(dim=0).amax(dim=1 - axis)
+            seam, widest = gaps[count - 1], gaps[: count - 1].max()
+            require(seam <= 2 * widest, f"axis {axis} is called periodic, but its ends don't meet")
+
+
+def check_gaze(policy: GazePolicy) -> None:
+    def choose(batch: Batch) -> Tensor:
+        gaze = policy.choose(batch.floats(), Draws(batch.names))
+        require(
+            gaze.xy.shape == (len(batch), 1, 2) and gaze.ratio.shape == (len(batch), 1),
+            "give one look per image",
+        )
+        return torch.cat([gaze.xy[:, 0], gaze.ratio], dim=1)
+
+    looks = _per_image("the gaze", choose)
+    require(
+        (looks[:, :2].abs() <= 1).all() and (looks[:, 2] > 0).all(),
+        "xy must lie in [-1, 1], and ratio above 0",
+    )
+
+
+def check_augmentation(augmentation: Augmentation) -> None:
+    images = _per_image("the result", lambda batch: augmentation.apply(batch.floats(), Draws(batch.names)))
+    require(images.shape[1:] == (3, RESOLUTION, RESOLUTION), "images must keep their shape")
+    require(_in_unit_range(images), "images must stay finite and in [0, 1]")
+
+
+def check_dataset(dataset: Dataset) -> None:
+    catalog, again = dataset.catalog(), dataset.catalog()
+    require(catalog.splits and set(catalog.splits) <= {"train", "val", "test"}, "splits are train, val and test")
+    require(
+        (catalog.classes, catalog.splits) == (again.classes, again.splits),
+        "two catalogs of one dataset differ",
+    )
+    require(len(set(catalog.classes)) == len(catalog.classes), "a class is repeated")
+    trained = {sample.name for sample in catalog.splits.get("train", [])}
+    for split, samples in catalog.splits.items():
+        names = {normalize("NFC", sample.name) for sample in samples}
+        require(len(names) == len(samples), f"a name is repeated in {split}")
+        require(split == "train" or not names & trained, f"{split} shares names with train")
+        require(all(-1 <= sample.label < len(catalog.classes) for sample in samples), "a label names no class")
+        for sample in samples[:3]:
+            photo = catalog.read(sample)
+            pixels, truth = photo.pixels, photo.truth
+            require(pixels.dtype == np.uint8 and pixels.shape[2:] == (3,), "pixels must be uint8 [H, W, 3]")
+            require(np.array_equal(pixels, catalog.read(sample).pixels), "two reads of one photo differ")
+            fits = truth is not None and truth.dtype == np.uint8 and truth.shape == pixels.shape[:2]
+            require(fits or not catalog.has_truth, "truth must be uint8 [H, W]")
+
+
+def check_backbone(backbone: Backbone) -> None:
+    side = backbone.working_size(64)
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        body = backbone.build((side, side), CLASSES).eval()
+        torch.manual_seed(0)
+        other = backbone.build((side, side), CLASSES).eval()
+        restored = backbone.rebuild((side, side), body.classes).eval()
+        views = torch.randn(2, 3, side, side)
+    require(set(CLASSES) <= set(body.classes), "`classes` must name an output for each class asked for")
+    require(body.features(views).ndim == 2, "features must be [N, D]")
+    require(body(views).shape == (2, len(body.classes)), "logits must be [N, classes]")
+    require(_same(body(views), other(views)), "two builds under one torch seed differ, so twins would too")
+    restored.load_state_dict(body.state_dict())
+    require(_same(body(views), restored(views)), "a rebuilt network with the same state dict gives other outputs")
+
+
+def check_schedule(schedule: Schedule) -> None:
+    if not isinstance(schedule, TrainingSchedule):
+        require(not schedule.uses_labels, "a schedule that trains nothing can't fit a head to labels")
+        return
+    network, batch = small_network(), small_batch([0, 1, 2, 3])
+    task = Task(CLASSES, 0, SIZE, RESOLUTION, SmallBackbone(), torch.device("cpu"))
+    stages = schedule.stages(task)
+    require(stages and all(stage.epochs > 0 for stage in stages), "give at least one stage, each with epochs")
+    require([s.classes for s in stages] == [s.classes for s in schedule.stages(task)], "stages depend on chance")
+    for stage in stages:
+        require(set(stage.classes or []) <= set(range(len(CLASSES))), "a stage's classes must be label indices")
+        require(
+            stage.transform is None or _in_unit_range(stage.transform(batch.floats())),
+            "a transform leaves [0, 1]",
+        )
+    with torch.random.fork_rng([]):
+        objective = schedule.objective(network, task)
+        step = Step(batch.floats(), Gaze.center(batch.floats()), batch.labels, None, Draws(batch.names))
+        terms = objective.train()(network.train(), step)
+    require(
+        "loss" in terms and all(term.ndim == 0 for term in terms.values()),
+        "terms are scalars, one named `loss`",
+    )
+    terms["loss"].backward()
+    gradients = [parameter.grad for parameter in network.parameters() if parameter.grad is not None]
+    require(
+        gradients and all(gradient.isfinite().all() for gradient in gradients),
+        "the loss gives no finite gradient",
+    )
+    require(all(schedule.learning_rate(step, 10) >= 0 for step in range(10)), "a learning rate is negative")
+
+
+@torch.no_grad()
+def check_evaluation(evaluation: Evaluation) -> None:
+    """It meets a network with the classes "class 0" to "class 5", on photos with labels and a truth."""
+    network, conditions = small_network().requires_grad_(False), evaluation.conditions()
+    network.frames_views = evaluation.whole_pictures
+    scene = Scene(CLASSES, small_batch([0, 1, 2, 3]).names, [CLASSES], True, RESOLUTION, evaluation.framing("full"))
+    evaluation.check_scene(scene)
+    metrics, labels = evaluation.metrics(scene), {condition_label(condition) for condition in conditions}
+    require(
+        metrics and len({metric.name for metric in metrics}) == len(metrics),
+        "give metrics, each with its own name",
+    )
+    for metric in metrics:
+        require(
+            all(set(weights) <= labels for _, weights in metric.pools),
+            f"{metric.name} pools unknown conditions",
+        )
+        axes = {axis for at in [*conditions, *(at for at, _ in metric.pools)] for axis in at}
+        needed = {"table": [], "curve": [metric.x], "heatmap": [metric.x, metric.y]}[metric.view]
+        require(
+            set(needed) <= axes | set((metric.along or ())[:1]),
+            f"{metric.name} is drawn along an unknown axis",
+        )
+    names = sorted({name for metric in metrics for name in metric.arrays or [metric.name]})
+    for condition in (conditions[0], conditions[-1]):
+
+        def measure(batch: Batch, condition: Condition = condition) -> Tensor:
+            stimulus = evaluation.stimulus(batch, condition)
+            require(_in_unit_range(stimulus), "a stimulus must be floats in [0, 1]")
+            untouched = stimulus.clone()
+            arrays = evaluation.measure(network, stimulus, batch, condition)
+            require(torch.equal(stimulus, untouched), "measure changed the stimulus, which other arms get next")
+            require(set(names) <= set(arrays), f"metrics read {names}, but measure gives {sorted(arrays)}")
+            require(all(len(array) == len(batch) for array in arrays.values()), "arrays need a row per image")
+            return torch.cat([torch.as_tensor(arrays[name]).float().reshape(len(batch), -1) for name in names], dim=1)
+
+        _per_image("the stimulus", lambda batch, at=condition: evaluation.stimulus(batch, at))  # type: ignore[misc]
+        _per_image("the measurement", measure)
+    evaluation.illustrate(network, small_batch([0, 1, 2, 3]))
