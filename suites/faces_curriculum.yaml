@@ -1,7 +1,7 @@
 name: faces_curriculum
 description: >-
   A pretrained ResNet-18 and its log-polar twin learn faces by the curriculum of Kapoor (2024),
-  and are tested upright, turned and scaled.
+  and are tested upright, turned, scaled and corrupted.
 data: orl_faces
 size: 64
 seeds: [0, 1, 2]
@@ -12,4 +12,4 @@ augment: [flip]
 arms:
   cartesian: {mapping: cartesian}
   logpolar: {mapping: logpolar}
-evaluations: [accuracy, rotation_scale]
+evaluations: [accuracy, rotation_scale, corruptions]
