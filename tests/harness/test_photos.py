@@ -179,7 +179,5 @@ def test_the_stamp_sees_a_replacement_of_equal_size_and_date(tmp_path):
 
 def test_photos_and_datasets_import_no_heavy_library():
     modules = [f"lpbench_plugins.datasets.{n}" for n in ("coco", "image_folder", "orl_faces", "timm_dataset")]
-    code = (
-        f"import sys, {', '.join(modules)}; print(*{{'torch', 'cv2', 'timm', 'datasets'}} & {{*sys.modules}})"
-    )
+    code = f"import sys, {', '.join(modules)}; print(*{{'torch', 'cv2', 'timm', 'datasets'}} & {{*sys.modules}})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

@@ -109,9 +109,7 @@ def main() -> int:
     for times in (ours, theirs) if theirs else (ours,):
         times["all"] = sum(times.values())
     for name, spent in ours.items():
-        print(
-            f"{name:<30}{spent:9.1f}" + (f"{theirs[name]:9.1f}{theirs[name] / spent:8.1f}" if theirs else "")
-        )
+        print(f"{name:<30}{spent:9.1f}" + (f"{theirs[name]:9.1f}{theirs[name] / spent:8.1f}" if theirs else ""))
     for threads in (1, 2):
         report_batches(names, 128, threads)
     return int(bool(theirs) and theirs["all"] < REQUIRED_SPEEDUP * ours["all"])

@@ -32,9 +32,7 @@ def main() -> None:
         times = [(first[1], second[1]) for first, second in pairs]
         low, median, high = statistics.quantiles([first / second for first, second in times], n=4)
         step = statistics.median(first for first, _ in times)
-        print(
-            f"{side} px, batch {batch}: {median:.2f} (quartiles {low:.2f} to {high:.2f}); {step:.2f} s plain"
-        )
+        print(f"{side} px, batch {batch}: {median:.2f} (quartiles {low:.2f} to {high:.2f}); {step:.2f} s plain")
 
 
 if __name__ == "__main__":

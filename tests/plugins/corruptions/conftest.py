@@ -22,9 +22,7 @@ def photos():
     """A function of the size that gives three of scikit-image's photos, uint8 [3, 3, H, W]."""
 
     def at(height: int, width: int | None = None) -> torch.Tensor:
-        resized = [
-            photo.resize((width or height, height), Image.Resampling.BILINEAR) for photo in _originals()
-        ]
+        resized = [photo.resize((width or height, height), Image.Resampling.BILINEAR) for photo in _originals()]
         return torch.from_numpy(np.stack(resized)).permute(0, 3, 1, 2).contiguous()
 
     return at

@@ -34,9 +34,7 @@ def photo(photos):
 
 def test_gaussian_blur(photo):
     image, x = photo
-    assert_within_a_level(
-        one(image, "gaussian_blur", 3), ndimage.gaussian_filter(x, (3, 3, 0), mode="nearest")
-    )
+    assert_within_a_level(one(image, "gaussian_blur", 3), ndimage.gaussian_filter(x, (3, 3, 0), mode="nearest"))
 
 
 @pytest.mark.parametrize(("severity", "radius", "window"), [(2, 4, 1), (4, 8, 1), (5, 10, 2)])

@@ -56,10 +56,7 @@ def test_lengths_follow_the_picture(photos, name):
 
 @pytest.mark.parametrize(("side", "base"), [(1, 32), (45, 32), (46, 64), (119, 64), (120, 224), (448, 224)])
 def test_other_sizes_take_the_nearest_set(side, base):
-    assert (
-        f"constants for {base} px, with blurs, warps and weather scaled by {side}/{base}"
-        in describe_constants(side)
-    )
+    assert f"constants for {base} px, with blurs, warps and weather scaled by {side}/{base}" in describe_constants(side)
     assert uses_jpeg_step(side) == (base != 32)
 
 

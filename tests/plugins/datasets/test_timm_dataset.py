@@ -112,12 +112,8 @@ def test_a_torchvision_set_is_read_but_not_fetched(tmp_path):
     raw.mkdir(parents=True)
     for split, digits in {"train": [3, 7], "t10k": [9]}.items():
         pixels = b"".join(bytes([digit * 10]) * 784 for digit in digits)
-        (raw / f"{split}-images-idx3-ubyte").write_bytes(
-            struct.pack(">4I", 2051, len(digits), 28, 28) + pixels
-        )
-        (raw / f"{split}-labels-idx1-ubyte").write_bytes(
-            struct.pack(">2I", 2049, len(digits)) + bytes(digits)
-        )
+        (raw / f"{split}-images-idx3-ubyte").write_bytes(struct.pack(">4I", 2051, len(digits), 28, 28) + pixels)
+        (raw / f"{split}-labels-idx1-ubyte").write_bytes(struct.pack(">2I", 2049, len(digits)) + bytes(digits))
     expected = {"train": {30: "3 - three", 70: "7 - seven"}, "test": {90: "9 - nine"}}
     assert contents(source="torch/MNIST", root=tmp_path) == expected
 
@@ -159,7 +155,7 @@ def test_the_hub_is_not_asked_by_default(datasets):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"source": "hfds/a/b"}, r"lpbench\[hfds\]"),
+        ({"source": "hfds/a/b"}, "pip install datasets"),
         ({"source": "tfds/mnist"}, "random access"),
         ({"source": "wd/"}, "Did you mean 'wds/'"),
         ({"source": "torch/cifar-10"}, "Did you mean 'cifar10'"),

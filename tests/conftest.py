@@ -1,0 +1,17 @@
+import os
+
+import pytest
+
+# Before torch and the hub client load: tests are offline, on one thread, and repeat exactly on the CPU.
+os.environ |= {"HF_HUB_OFFLINE": "1", "LPBENCH_DEVICE": "cpu", "OMP_NUM_THREADS": "1"}
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_cache(tmp_path_factory):
+    os.environ["LPBENCH_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """For tests of numbers, where drawing would take most of the time."""
+    monkeypatch.setattr("lpbench.report.writing._blocks", lambda results, photos: iter(()))

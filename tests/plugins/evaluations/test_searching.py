@@ -1,0 +1,122 @@
+"""Likelihood maps and saccades."""
+
+import numpy as np
+import pytest
+import torch
+
+from lpbench import Batch, Gaze
+from lpbench.nn import Body, Network
+from lpbench_plugins.evaluations.likelihood_maps import LikelihoodMaps
+from lpbench_plugins.evaluations.localisation import score_map, truth_over_cells
+from lpbench_plugins.evaluations.looking import fixation_grid, look
+from lpbench_plugins.evaluations.read_outs import policy_order, read_out
+from lpbench_plugins.evaluations.saccades import Saccades
+from lpbench_plugins.mappings.cartesian import Cartesian
+from lpbench_plugins.mappings.jeremie2023 import Jeremie2023
+from lpbench_plugins.mappings.polar import LogPolar
+
+
+class Brightness(Body):
+    """Class 0 grows likelier with the view's brightness."""
+
+    classes, mean, std = ["bright", "dark"], (0, 0, 0), (1, 1, 1)
+
+    def features(self, views):
+        return views.mean(dim=(1, 2, 3))[:, None]
+
+    def classify(self, features):
+        return torch.cat([6 * features - 2, 0 * features], dim=1)
+
+
+def searcher(mapping, framing="full"):
+    network = Network(Brightness().requires_grad_(False), mapping, (32, 32), 64, framing)
+    network.mean, network.std, network.frames_views = network.mean.float(), network.std.float(), True
+    return network
+
+
+@pytest.mark.parametrize("mapping", [Cartesian(), LogPolar(), Jeremie2023()], ids=lambda mapping: mapping.name)
+@pytest.mark.parametrize(("height", "width"), [(80, 128), (128, 70)])
+def test_the_map_peaks_on_a_target_at_a_known_place(mapping, height, width):
+    half, (row, column) = 0.3 * min(height, width) / 2, (1, 5)
+    y, x = half + row * (height - 2 * half) / 7, half + column * (width - 2 * half) / 7
+    target = torch.hypot(torch.arange(128)[:, None] + 0.5 - y, torch.arange(128) + 0.5 - x) < half * 0.9
+    truth = (target * 255).byte()[None]
+    batch = Batch(
+        truth[:, None].expand(1, 3, -1, -1),
+        ["a"],
+        torch.tensor([0]),
+        ["bright"],
+        np.array([[height, width]]),
+        truth,
+    )
+    arrays = LikelihoodMaps(group=None).measure(searcher(mapping), batch.floats(), batch, {"ratio": 0.3})
+    assert divmod(int(arrays["map"][0].argmax()), 8) == (row, column)
+    assert arrays["pointing"] == arrays["auc"] == 1
+    assert arrays["likelihood_in"] > arrays["likelihood_out"]
+
+
+def test_each_view_is_framed_and_not_the_picture():
+    picture = torch.ones(3, 64, 128)
+    corner = fixation_grid(picture, 8, 0.3)[:1]
+    for framing, share in (("disc", np.pi / 4), ("full", 1)):
+        views = searcher(Cartesian(), framing).see(picture[None], Gaze.at(corner[None], 0.3))
+        assert views.mean() == pytest.approx(share, abs=0.02)
+
+
+def test_views_come_in_chunks_from_one_copy_of_the_picture():
+    network, calls = searcher(Cartesian()), []
+    network.mapper.register_forward_hook(lambda module, inputs, views: calls.append((len(inputs[0]), len(views))))
+    picture = torch.ones(3, 64, 128)
+    assert len(look(network, picture, fixation_grid(picture, 32, 0.3), 0.3)) == 1024
+    assert calls == [(1, 512), (1, 512)]
+
+
+def test_scores_of_a_known_map():
+    values, inside = torch.tensor([[0.9, 0.9], [0.1, 0.5]]), torch.tensor([[True, False], [False, True]])
+    scores = {name: score.tolist() for name, score in score_map(values, inside, inside.any()).items()}
+    expected = {
+        "likelihood_in": 0.7,
+        "likelihood_out": 0.5,
+        "pointing": 0.5,
+        "pointing_chance": 0.5,
+        "auc": 0.625,
+    }
+    assert {name: scores[name] for name in expected} == pytest.approx(expected)
+    assert score_map(values, inside | True, inside.any())["likelihood_in"].isnan()
+    assert score_map(values, inside & False, torch.tensor(False))["likelihood_absent"] == pytest.approx(0.6)
+
+
+def test_cells_are_equal_shares_of_the_picture():
+    truth = torch.tensor([[255, 255, 0]] * 5, dtype=torch.uint8)
+    torch.testing.assert_close(truth_over_cells(truth, 2), torch.tensor([[1, 1 / 3]] * 2))
+
+
+def test_the_read_outs_of_table_2():
+    beliefs = torch.tensor([[0.6, 0.4], [0.1, 0.9], [0.85, 0.15], [0.8, 0.2]]).expand(2, -1, -1)
+    arrays = read_out(beliefs, torch.ones(2, 4, 3), torch.tensor([0, 1]), [1, 4], torch.rand(2, 4))
+    assert {name: array.tolist() for name, array in arrays.items()} == {
+        "base": [1, 0],
+        "top_view": [0, 1],
+        "top5_views": [1, 1],
+        "top_choice": [1, 1],
+        "pooled": [1, 0],
+        "policy": [[1, 1], [0, 0]],
+        "random": [[1, 1], [0, 0]],
+    }
+    assert Saccades()._looks()[-1] == 59
+    assert [metric.name for metric in Saccades().metrics(None) if metric.label_assisted] == [
+        "top5_views",
+        "top_choice",
+    ]
+
+
+def test_the_policy_reads_only_the_views_that_it_has_seen():
+    generator = torch.Generator().manual_seed(0)
+    beliefs, other = (5 * torch.rand(2, 6, 20, 4, generator=generator)).softmax(dim=3)
+    places = 0.2 + torch.rand(6, 20, 3, generator=generator)
+    order = policy_order(beliefs, places)
+    seen = torch.zeros(6, 20, dtype=torch.bool).scatter(1, order[:, :5], True)
+    again = policy_order(beliefs.where(seen[..., None], other), places)
+    assert torch.equal(order.sort().values, torch.arange(20).expand(6, -1))
+    assert torch.equal(again[:, :6], order[:, :6])
+    assert not torch.equal(again, order)

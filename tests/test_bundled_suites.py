@@ -1,0 +1,65 @@
+"""Every bundled suite runs, shrunk by `--set`."""
+
+import pytest
+
+import lpbench
+from lpbench.suite.request import bundled_suites
+from lpbench_plugins.evaluations.label_groups import _imagenet_ids
+from support import write_classes, write_coco, write_imagenet_checkpoint
+
+SHRUNK = ["size=32", "resolution=32", "seeds=0", "schedule.epochs=1", "backbone.model=test_resnet"]
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    write_classes(folder / "faces", "abcde", each=4)
+    for seed, split in enumerate(["train", "val"]):
+        write_classes(folder / "imagenet" / split, _imagenet_ids()[396:399], each=2, seed=seed, size=(48, 40))
+    write_classes(folder / "photos", each=2, seed=5)
+    write_coco(folder / "coco")
+    write_imagenet_checkpoint(folder / "weights.safetensors")
+    return folder
+
+
+def assert_complete(results):
+    assert not results.failures
+    scored = set(zip(results.summary.evaluation, results.summary.arm, strict=True))
+    assert scored == {(e.id, arm.name) for e in results.manifest.evaluations for arm in results.manifest.arms}
+
+
+def test_faces_curriculum_has_all_its_cells(tmp_path):
+    results = lpbench.run("faces_curriculum", tmp_path, overrides=[*SHRUNK, "backbone.pretrained=false", "split=val"])
+    assert_complete(results)
+    cells = results.summary.query("metric == 'top1' and arm == 'logpolar'").groupby("evaluation").size()
+    assert cells.to_dict() == {"accuracy": 1, "rotation_scale": 25, "corruptions": 96}
+
+
+@pytest.mark.usefixtures("no_figures")
+@pytest.mark.parametrize("name", [name for name in bundled_suites() if name.startswith("kapoor2024/")])
+def test_the_thesis(name, data, tmp_path):
+    assert_complete(lpbench.run(name, tmp_path, data=data / "faces", overrides=SHRUNK))
+
+
+@pytest.mark.usefixtures("no_figures")
+@pytest.mark.parametrize("name", ["jeremie2023/vgg16", "jeremie2023/resnet101"])
+def test_the_retinotopy_paper(name, data, tmp_path):
+    overrides = [*SHRUNK, f"backbone.checkpoint={data}/weights.safetensors"]
+    for evaluation in ("rotation_sweep", "likelihood_maps"):
+        overrides += [f"evaluations.{evaluation}.data={{use: coco, path: '{data}/coco/annotations.json'}}"]
+    results = lpbench.run(name, tmp_path, data=data / "imagenet", overrides=overrides)
+    assert_complete(results)
+    assert {"animal_or_not", "ratio", "top_choice"} <= set(results.summary.metric)
+
+
+def test_animal_search(data, tmp_path):
+    overrides = [*SHRUNK, f"backbone.checkpoint={data}/weights.safetensors"]
+    overrides += [
+        f"evaluations.{name}.data.path={data}/imagenet" for name in ("accuracy", "rotation_scale", "saccades")
+    ]
+    overrides += [f"evaluations.likelihood_maps.data.path={data}/coco/annotations.json"]
+    overrides += ["evaluations.likelihood_maps.data.without=[]"]
+    assert_complete(lpbench.run("animal_search", tmp_path, data=data / "photos", overrides=overrides))
+    text = (tmp_path / "report.md").read_text("utf-8")
+    assert "Top choice: Base or Top 1, whichever is right (label-assisted" in text
+    assert "likelihood_maps-pictures.png" in text
