@@ -26,12 +26,12 @@ arms:
   logpolar range 64: {mapping: {use: kapoor2024, log_polar_distance: 64}, gaze: saliency}   # guess
   cartesian quarter: {mapping: {use: distant, scale: 0.25}}
   logpolar quarter:
-    mapping: {use: distant, scale: 0.25, then: {use: kapoor2024, mask: false}}
+    mapping: {use: distant, scale: 0.25, then: kapoor2024}
     gaze: saliency
     baseline: cartesian quarter
   cartesian eighth: {mapping: {use: distant, scale: 0.125}}
   logpolar eighth:
-    mapping: {use: distant, scale: 0.125, then: {use: kapoor2024, mask: false}}
+    mapping: {use: distant, scale: 0.125, then: kapoor2024}
     gaze: saliency
     baseline: cartesian eighth
 evaluations: [accuracy]

@@ -39,7 +39,7 @@ def _one_ahead(items: Iterator[tuple[int, Batch, Tensor]]) -> Iterator[tuple[int
             yield item
 
 
-class _Sitting:
+class Sitting:
     """Some runs taking one evaluation together."""
 
     def __init__(self, plan: Plan, scoring: Scoring, runs: list[Run]) -> None:
@@ -79,7 +79,7 @@ class _Sitting:
                 self.pieces[key].seconds += seconds / len(going)
                 self.pieces[key].save()
 
-    def _measure_all(self) -> None:
+    def measure_all(self) -> None:
         saved = self.world.agree({key: pieces.saved_jobs() for key, pieces in self.pieces.items()})
         count = -(-len(self.scoring.photos) // self.batch_size) * len(self.conditions)
         jobs = [job for job in range(count) if any(job not in done for done in saved.values())]
@@ -116,7 +116,7 @@ class _Sitting:
     def sit(self) -> None:
         shared: dict[str, Exception] = {}
         with collecting(shared, "stimulus"):
-            self._measure_all()
+            self.measure_all()
         self.errors = {key: error for error in shared.values() for key in self.folders} | self.errors
         for elsewhere in self.world.gather({key: repr(error) for key, error in self.errors.items()}):
             self.errors = {key: RuntimeError(text) for key, text in elsewhere.items()} | self.errors
@@ -161,5 +161,5 @@ def evaluate(plan: Plan, scoring: Scoring, runs: list[Run]) -> None:
             for run in waiting:
                 folders[run.key].failure.unlink(missing_ok=True)
             started = time.monotonic()
-            _Sitting(plan, scoring, waiting).sit()
+            Sitting(plan, scoring, waiting).sit()
             say(f"{scoring.id}: scored {len(waiting)} runs in {time.monotonic() - started:.0f} s")

@@ -54,7 +54,7 @@ def measure_turns(network: Network, images: Tensor, periodic: tuple[bool, bool])
 
 @torch.no_grad()
 def picture_views(network: Network, images: Tensor) -> list[Strip]:
-    caption = "What each arm sees."
+    caption = "The source image, and the view that each arm's backbone gets."
     titles = ["upright", "turned 45°", "turned 180°", "half size", "gaze off centre", "another photo"]
     first, round_ = images[:1], network.framing == "disc"
     moves = [(0, 1.0), (45, 1.0), (180, 1.0), (0, 0.5)]

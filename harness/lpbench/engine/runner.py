@@ -58,7 +58,7 @@ def _complete(plan: Plan, run: Run, progress: tqdm) -> None:
         say(f"{run}: {trained.epochs[-1].step} steps in {trained.seconds:.0f} s. {scores}")
 
 
-def _train_all(plan: Plan, runs: list[Run]) -> None:
+def train_all(plan: Plan, runs: list[Run]) -> None:
     world, store = plan.world, plan.store
     finished = world.agree({run.key for run in runs if store.run(run.key).record.exists()})
     waiting = [run for run in runs if run.key not in finished]
@@ -111,7 +111,7 @@ def run_suite(suite: Suite, folder: Path, shard: tuple[int, int] = (1, 1)) -> Re
         # Arms that differ only in name are one run.
         runs = list({run.key: run for run in reversed(plan.runs[shard[0] - 1 :: shard[1]])}.values())[::-1]
         say(f"{suite.name}: {len(runs)} runs on {world.describe_device()}, {world.precision}, into {folder}")
-        _train_all(plan, runs)
+        train_all(plan, runs)
         finished = world.agree({run.key for run in runs if plan.store.run(run.key).record.exists()})
         for scoring in plan.scorings:
             evaluate(plan, scoring, [run for run in runs if run.key in finished])

@@ -75,7 +75,7 @@ class Training:
         for epoch in range(len(done.epochs), len(stage_of_epoch)):
             taken = done.epochs[-1].step if done.epochs else 0
             with self.world.seeded(seed_from(self.run.task.seed, epoch, self.world.rank)):
-                done.epochs.append(self._epoch(epoch, stage_of_epoch[epoch], taken, progress))
+                done.epochs.append(self.epoch(epoch, stage_of_epoch[epoch], taken, progress))
             now = time.monotonic()
             done.seconds = now - started
             if self.world.leads and now >= next_save and epoch + 1 < len(stage_of_epoch):
@@ -131,7 +131,7 @@ class Training:
             images += whole
         return {name: float(self.world.total(total)) / images for name, total in sums.items()}
 
-    def _epoch(self, epoch: int, stage_index: int, taken: int, progress: tqdm) -> Epoch:
+    def epoch(self, epoch: int, stage_index: int, taken: int, progress: tqdm) -> Epoch:
         stage, lr = self.stages[stage_index], 0.0
         active = None if stage.classes is None else self.outputs[stage.classes].sort().values
 

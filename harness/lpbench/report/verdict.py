@@ -7,19 +7,26 @@ from lpbench.report.blocks import Table
 from lpbench.report.numbers import number, title_of, unit_of, with_interval
 from lpbench.results import Results
 from lpbench.results.summary import Cell, Finding
-from lpbench.wording import counted, listed, place
+from lpbench.wording import capital, counted, listed, place
+
+_MOST_CONDITIONS_NAMED = 4
 
 
-def _one_cell(finding: Finding, arm: str, index: int) -> str:
-    metric, baseline, cell = finding.metric, finding.baselines[arm], finding.cells[arm][index]
-    if not cell.certain:
-        outcome = "can't be told apart from"
-    else:
-        outcome = "beats" if finding.gain(cell) > 0 else "loses to"
-    mine, theirs = (number(finding.cells[name][index].estimate.value, metric) for name in (arm, baseline))
+def _one_cell(finding: Finding, arm: str) -> str:
+    metric, baseline, cell = finding.metric, finding.baselines[arm], finding.cells[arm][0]
+    direction = "beats" if finding.gain(cell) > 0 else "loses to"
+    outcome = direction if cell.certain else "can't be told apart from"
+    mine, theirs = (_glance(finding, name) + unit_of(metric) for name in (arm, baseline))
     difference = with_interval(cell.delta, metric, signed=True) + unit_of(metric, difference=True)
-    unit = unit_of(metric)
-    return f"{arm} {outcome} {baseline}: {mine}{unit} against {theirs}{unit}, a difference of {difference}."
+    return f"{arm} {outcome} {baseline}, with {mine} against {theirs}, a difference of {difference}."
+
+
+def _where(finding: Finding, found: list[Cell]) -> str:
+    """All of a few cells, or the largest of many."""
+    largest = sorted(found, key=lambda cell: -abs(cell.delta.value))
+    named = found if len(found) <= _MOST_CONDITIONS_NAMED else largest[:1]
+    places = "; ".join(f"{number(c.delta.value, finding.metric, signed=True)} at {place(c.at)}" for c in named)
+    return f" ({'most, ' * (named is not found)}{places})" if found else ""
 
 
 def _many_cells(finding: Finding, arm: str, cells: list[Cell]) -> str:
@@ -27,28 +34,25 @@ def _many_cells(finding: Finding, arm: str, cells: list[Cell]) -> str:
     losses = [cell for cell in cells if cell.certain and finding.gain(cell) < 0]
     baseline, undecided = finding.baselines[arm], len(cells) - len(wins) - len(losses)
     if undecided == len(cells):
-        return f"{arm} can't be told apart from {baseline} in any of the {len(cells)} conditions."
-    text = f"{arm} beats {baseline} in {len(wins)} of {len(cells)} conditions and loses in {len(losses)}"
-    text += f"; in {undecided} they can't be told apart." if undecided else "."
-    for word, found, pick in (("gain", wins, max), ("loss", losses, min)):
-        if found:
-            cell = pick(found, key=finding.gain)
-            size = number(cell.delta.value, finding.metric, signed=True) + unit_of(finding.metric, difference=True)
-            text += f" Its largest {word} is {size}, at {place(cell.at)}."
-    return text
+        text = f"{arm} can't be told apart from {baseline} in any single one of the {len(cells)} conditions."
+    else:
+        text = f"{arm} beats {baseline} in {len(wins)} of {len(cells)} conditions{_where(finding, wins)}"
+        text += f" and loses in {len(losses) or 'none'}{_where(finding, losses)}."
+        text += f" In the other {undecided} they can't be told apart." * bool(undecided)
+    mean = number(fmean(cell.delta.value for cell in cells), finding.metric, signed=True)
+    return f"{text} The measured differences average {mean}{unit_of(finding.metric, difference=True)}."
 
 
 def _sentences(finding: Finding) -> list[str]:
-    opening = f"In {finding.evaluation.id} ({title_of(finding.metric)}),"
+    title, name = title_of(finding.metric), finding.evaluation.id
+    opening = capital(title) + ("" if name in title.split() else f" in {name}") + ":"
+    many = len(next(iter(finding.cells.values()))) > 1
     sentences = []
     for arm in finding.baselines:
-        cells = [cell for cell in finding.cells[arm] if not math.isnan(cell.delta.value)]
-        if cells:
-            single = len(finding.cells[arm]) == 1
-            sentences.append(f"{opening} {_one_cell(finding, arm, 0) if single else _many_cells(finding, arm, cells)}")
+        if cells := [cell for cell in finding.cells[arm] if not math.isnan(cell.delta.value)]:
+            sentences.append(f"{opening} {_many_cells(finding, arm, cells) if many else _one_cell(finding, arm)}")
     if not finding.baselines:
         scores = [f"{arm} scores {_glance(finding, arm)}{unit_of(finding.metric)}" for arm in finding.cells]
-        many = len(next(iter(finding.cells.values()))) > 1
         sentences.append(f"{opening} {listed(scores)}{' on average' * many}.")
     return sentences
 

@@ -1,5 +1,6 @@
 """Shrinking an image onto a plain ground."""
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -17,4 +18,7 @@ class Shrinking(nn.Module):
         top, left = (min(round(side * (1 - self.scale) / 2), (side - 1) // 2) for side in (height, width))
         small = F.interpolate(images, (height - 2 * top, width - 2 * left), mode="bilinear", antialias=True)
         padded = F.pad(small, (left, left, top, top), value=self.background)
-        return self.then(padded, Gaze(gaze.xy * self.scale, gaze.ratio))
+        moved = Gaze(gaze.xy * self.scale, gaze.ratio)
+        # The ground goes on past the image's edge, where the next mapping would read black.
+        covered = self.then(torch.ones_like(padded), moved)
+        return self.then(padded, moved) + self.background * (1 - covered)

@@ -34,10 +34,10 @@ pytestmark = pytest.mark.usefixtures("no_figures")
 def work(monkeypatch):
     """Call it for what was trained and scored since the last call."""
     done = []
-    complete, sit = runner._complete, evaluating._Sitting.sit
+    complete, sit = runner._complete, evaluating.Sitting.sit
     monkeypatch.setattr(runner, "_complete", lambda plan, run, bar: (done.append(str(run)), complete(plan, run, bar)))
     monkeypatch.setattr(
-        evaluating._Sitting,
+        evaluating.Sitting,
         "sit",
         lambda self: (done.append(f"{self.scoring.id} x{len(self.runs)}"), sit(self)),
     )

@@ -191,3 +191,4 @@ def test_filters_pass_on_the_periodic_axis():
 def test_distant_shrinks_onto_white():
     seen = view(Distant(scale=0.25), torch.zeros(1, 3, 128, 128))
     assert (seen[..., 24:40, 24:40].max(), seen.sum()) == (0, 3 * (64**2 - 16**2))
+    assert view(Distant(), torch.ones(1, 3, 128, 128), xy=(0.8, 0.8)).min() > 0.999

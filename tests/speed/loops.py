@@ -1,0 +1,111 @@
+"""The training and evaluation loops, against the bare backbone."""
+
+import itertools
+import shutil
+import time
+from unittest import mock
+
+import timm
+import torch
+from props import plan_of, seconds, speeds_against
+from tqdm import tqdm
+
+from lpbench.engine.evaluating import Sitting
+from lpbench.engine.runner import train_all
+from lpbench.engine.training import Training
+
+AUGMENT = ["flip", "resized_crop", "color_jitter"]
+
+
+def bare_training(world, size, batch, steps, classes=8):
+    """A loop over a ready tensor, with lpbench's optimiser, precision and memory format."""
+    model = timm.create_model("resnet18", num_classes=classes).to(world.device, memory_format=world.memory_format)
+    optimizer = torch.optim.AdamW(model.parameters(), fused=True)
+    views = torch.randn(batch, 3, size, size, device=world.device).contiguous(memory_format=world.memory_format)
+    labels = torch.arange(batch, device=world.device) % classes
+
+    def work():
+        for _ in range(steps):
+            with torch.autocast(world.device.type, world.mixed_precision, enabled=bool(world.mixed_precision)):
+                loss = torch.nn.functional.cross_entropy(model(views), labels)
+            loss.backward()
+            optimizer.step()
+            optimizer.zero_grad()
+
+    return work
+
+
+def stock_forward(world, size, batch, passes):
+    """timm's model as it comes, in eval mode."""
+    model = timm.create_model("resnet18", num_classes=8).to(world.device).eval()
+    views = torch.randn(batch, 3, size, size, device=world.device)
+
+    @torch.no_grad()
+    def work():
+        for _ in range(passes):
+            model(views)
+
+    return work
+
+
+def training(folder, world):
+    on_gpu = world.device.type == "cuda"
+    for size, batch, steps, rounds in [(64, 32, 3, 15), (224, 16, 1, 12)]:
+        batch, steps = (256, 8) if on_gpu else (batch, steps)
+        arms = {"cartesian": {"mapping": "cartesian"}}
+        arms["twin with augmentation"] = {"mapping": "logpolar", "augment": AUGMENT, "gaze": "jitter"}
+        schedule = {"use": "plain", "epochs": 1000, "batch_size": batch}
+        plan = plan_of(folder / str(size), world, size, batch * steps, 8, arms=arms, schedule=schedule)
+
+        def epochs(run, plan=plan):
+            loop, numbers = Training(plan, run, run.recipe.schedule, run.build(world)), itertools.count()
+            return lambda: loop.epoch(next(numbers), 0, 0, tqdm(disable=True))
+
+        loops = {run.arm: epochs(run) for run in plan.runs}
+        for arm, speed in speeds_against(bare_training(world, size, batch, steps), loops, rounds).items():
+            yield f"training at {size} px, {arm}, speed against the bare loop", speed
+
+
+def _sitting(plan):
+    train_all(plan, plan.runs)
+    sitting = Sitting(plan, plan.scorings[0], plan.runs)
+
+    def work():
+        shutil.rmtree(plan.store.root / "evaluations")
+        with torch.no_grad():
+            sitting.measure_all()
+        assert not sitting.errors
+
+    return sitting, work
+
+
+_UNTRAINED = {"seeds": [0, 1, 2], "schedule": {"use": "plain", "epochs": 1}}
+
+
+def rotation_scale(folder, world):
+    """Two arms by three seeds, on two cells that both need resampling. Loading the networks isn't timed."""
+    cells = [{"use": "rotation_scale", "angles": 45, "scales": [1, 0.75]}]
+    for size, photos, rounds in [(64, 64, 10), (224, 20, 5)]:
+        photos = 1024 if world.device.type == "cuda" else photos
+        sitting, work = _sitting(plan_of(folder / str(size), world, size, 8, photos, evaluations=cells, **_UNTRAINED))
+        batch = min(sitting.batch_size, photos)
+        stock = stock_forward(world, size, batch, round(12 * photos / batch))
+        yield f"rotation_scale at {size} px, speed against stock timm", speeds_against(stock, {"": work}, rounds)[""]
+
+
+def stimuli(folder, world):
+    """All 19 corruptions at severity 3, for two arms by three seeds."""
+    for size, photos in [(64, 64), (224, 8)]:
+        cells = [{"use": "corruptions", "severities": 3}]
+        plan = plan_of(folder / str(size), world, size, 8, photos, evaluations=cells, **_UNTRAINED)
+        (_, work), evaluation, spent = _sitting(plan), plan.scorings[0].evaluation, []
+
+        def timed(self, batch, condition, make=type(evaluation).stimulus, spent=spent):
+            start = time.perf_counter()
+            stimulus = make(self, batch, condition)
+            spent.append(time.perf_counter() - start)
+            return stimulus
+
+        with mock.patch.object(type(evaluation), "stimulus", timed):
+            total = seconds(work)
+        yield f"corruptions at {size} px, share of the time that makes stimuli", f"{sum(spent) / total:.1%}"

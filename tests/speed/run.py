@@ -1,0 +1,30 @@
+"""All the harness's benchmarks, or those named: `python tests/speed/run.py [NAME...]`. Keep the machine idle."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from lpbench.process import tune_process
+
+
+def main() -> None:
+    tune_process()  # as the command does, and for the bare loops alike
+    import loops
+    import whole
+
+    from lpbench.engine.world import World
+
+    every = [loops.training, loops.rotation_scale, loops.stimuli, whole.many_photos, whole.large_report, whole.faces]
+    named = {benchmark.__name__: benchmark for benchmark in every}
+    with World.join("auto") as world:
+        print(f"{world.describe_device()}, {world.precision}")
+        for name in sys.argv[1:] or named:
+            with tempfile.TemporaryDirectory() as folder:
+                os.environ["LPBENCH_CACHE"] = str(Path(folder) / "cache")
+                for what, figure in named[name](Path(folder), world):
+                    print(f"| {what} | {figure} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
