@@ -17,6 +17,11 @@ def slug(text: str) -> str:
     return re.sub(r"[^\w.-]+", "-", text).strip(".-")[:60] or "unnamed"
 
 
+def expand_home(path: str | Path) -> Path:
+    """Unlike `Path.expanduser`, it leaves `~nobody` as it is, to be reported as a missing file."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def digest(value: Any) -> str:
     """A key for plain data, whatever the order of its mappings."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]

@@ -7,6 +7,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 
+def send(tensor: Tensor, device: torch.device | str) -> Tensor:
+    """Copy from the host without waiting for the device, where that is safe: on CUDA, from pinned memory."""
+    if tensor.is_cpu and torch.device(device).type == "cuda":
+        return tensor.contiguous().pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
 def pixel_centers(count: int, like: Tensor) -> Tensor:
     """[count] in (-1, 1)."""
     return (2 * torch.arange(count, device=like.device, dtype=torch.float32) + 1 - count) / count

@@ -43,6 +43,7 @@ class EvaluationRecord(BaseModel):
     settings: dict[str, Any]
     dataset: str
     split: str
+    crop: float
     images: int
     leaked: int
     """Photos left out because the training split has them too."""
@@ -95,6 +96,5 @@ class RunRecord(BaseModel):
     """Whether `turns` rolled the view along its periodic axis; if it has none, they turned the image."""
     seconds: float
     device: str
-    precision: str
-    ranks: int
+    """With the precision, and the number of ranks if there were several."""
     versions: dict[str, str]

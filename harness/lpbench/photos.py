@@ -217,6 +217,8 @@ def _walk(folder: Path, above: frozenset[tuple[int, int]]) -> Iterator[Path]:
         return
     with os.scandir(folder) as listing:
         entries = sorted((entry for entry in listing if not is_hidden(entry.name)), key=lambda e: e.name)
+    if any(entry.name == "lpbench_store" for entry in entries):  # a run's own figures are no class
+        entries = [entry for entry in entries if entry.name not in ("lpbench_store", "figures")]
     for entry in entries:
         # DirEntry.is_dir raises on a link to itself; Path.is_dir costs a system call.
         if Path(entry).is_dir() if entry.is_symlink() else entry.is_dir():

@@ -36,7 +36,8 @@ def _import_file(path: Path) -> object:
     if spec is None or spec.loader is None:
         raise ImportError("not a Python file")
     module = sys.modules[spec.name] = util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    # From the source: cached bytecode can miss an edit that is made within the same second.
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
     return module
 
 

@@ -13,7 +13,7 @@ from safetensors import safe_open
 
 from lpbench.contracts.results import Strip
 from lpbench.errors import UserError
-from lpbench.files import digest, file_digest, read_json, write_bytes
+from lpbench.files import digest, expand_home, file_digest, read_json, write_bytes
 from lpbench.manifest import FORMAT, Manifest, RunRecord
 from lpbench.progress import say
 
@@ -86,14 +86,15 @@ class ScoreFolder:
         with safe_open(self.arrays, "np") as file:
             return file.get_tensor(name)
 
-    def read_seconds(self) -> float:
+    def read_facts(self) -> dict[str, str]:
+        """`seconds` and `device`."""
         with safe_open(self.arrays, "np") as file:
-            return float(file.metadata()["seconds"])
+            return file.metadata()
 
 
 class Store:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder.expanduser()
+        self.folder = expand_home(folder)
         self.root = self.folder / "lpbench_store"
         self.lock = self.root / "lock"
 
@@ -114,6 +115,10 @@ class Store:
         if stored["format"] > FORMAT:
             raise UserError(f"{self.folder} was written by a newer lpbench (format {stored['format']}). Upgrade.")
         return Manifest.model_validate(stored)
+
+    @property
+    def has_report(self) -> bool:
+        return (self.root / "published.json").exists()
 
     def write_manifest(self, manifest: Manifest) -> None:
         """Make `manifest` the current one. Earlier ones stay in `history`. The caller holds `lock`."""

@@ -48,6 +48,12 @@ def test_compare_takes_pretrained_weights_only_where_they_exist(monkeypatch):
     assert list(suite.arms)[:3] == ["resnet10t cartesian", "resnet10t polar 1", "resnet10t polar 2"]
 
 
+def test_set_reaches_every_model():
+    request = Request("compare", overrides=("schedule.lr=1e-5",))
+    suite = Comparison(["test_resnet", "test_vit"], None, 32, 1, None, None, False).suite(request)
+    assert {suite.recipe(arm).schedule.lr for arm in suite.arms} == {1e-5}
+
+
 def test_without_a_network_the_message_says_how_to_go_on(tmp_path):
     done = cli("compare", "test_resnet", "--out", tmp_path / "o")
     assert done.status == 2

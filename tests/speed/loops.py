@@ -100,9 +100,9 @@ def stimuli(folder, world):
         plan = plan_of(folder / str(size), world, size, 8, photos, evaluations=cells, **_UNTRAINED)
         (_, work), evaluation, spent = _sitting(plan), plan.scorings[0].evaluation, []
 
-        def timed(self, batch, condition, make=type(evaluation).stimulus, spent=spent):
+        def timed(self, batch, condition, make=evaluation.stimulus, spent=spent):
             start = time.perf_counter()
-            stimulus = make(self, batch, condition)
+            stimulus = make(batch, condition)
             spent.append(time.perf_counter() - start)
             return stimulus
 

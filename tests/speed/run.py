@@ -18,7 +18,7 @@ def main() -> None:
     every = [loops.training, loops.rotation_scale, loops.stimuli, whole.many_photos, whole.large_report, whole.faces]
     named = {benchmark.__name__: benchmark for benchmark in every}
     with World.join("auto") as world:
-        print(f"{world.describe_device()}, {world.precision}")
+        print(world.describe())
         for name in sys.argv[1:] or named:
             with tempfile.TemporaryDirectory() as folder:
                 os.environ["LPBENCH_CACHE"] = str(Path(folder) / "cache")

@@ -86,7 +86,7 @@ def large_report(folder, world):
             pieces.add(job, {"top1": torch.rand(batch) < 0.7})
             if job % 120 == 119:
                 pieces.save()
-        pieces.join(1)
+        pieces.join(1, world.describe())
     written = time.perf_counter() - start
     taken, memory = _command("report", folder / "out")
     assert set(lpbench.load(folder / "out").summary.images) == {photos}

@@ -1,6 +1,7 @@
 """The command line. Commands import what they need, so that `--help` and `validate` load no torch."""
 
 import errno
+import io
 import sys
 
 from lpbench.cli.commands import app
@@ -10,6 +11,8 @@ from lpbench.process import tune_process
 
 def main() -> None:
     tune_process()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has a minus sign, or the user's script
     try:
         app(prog_name="lpbench")
     except UserError as error:

@@ -72,12 +72,18 @@ def run(
         list[str] | None,
         Option(metavar="KEY=VALUE", help="An sbatch option, such as partition=gpu. Repeatable."),
     ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Print what is left, with estimates of time and disk.")] = False,
 ) -> None:
     """Train, evaluate and report. Running it again continues."""
     request, share = Request.of(suite, out, data, overrides, plugin), _shard(shard or "1/1")
     if (shard and launcher) or (jobs and not launcher) or (slurm and launcher != Launcher.slurm):
         raise UserError("--jobs goes with --launcher, --slurm with --launcher slurm, and --shard with neither.")
     loaded = request.load()
+    if dry_run:
+        from lpbench.engine.dry_run import forecast
+
+        printing.show_forecasts(*forecast(loaded, request.folder(loaded)))
+        return
     if launcher is None:
         from lpbench.engine.runner import run_suite
 

@@ -11,9 +11,10 @@ from lpbench.registry import KINDS, Registry
 from lpbench.suite import Suite
 from lpbench.suite.plain import shown
 from lpbench.suite.reference import option_rows, summary_of
-from lpbench.wording import counted, setting
+from lpbench.wording import counted, duration, setting
 
 if TYPE_CHECKING:
+    from lpbench.engine.dry_run import Forecast
     from lpbench.results import Results
 
 _WIDTH = 100
@@ -47,6 +48,15 @@ def conclude(results: Results, partial: bool = False) -> int:
         return int(bool(results.failures))
     show_results(results)
     return int(bool(results.failures or results.unfinished))
+
+
+def show_forecasts(device: str, forecasts: list[Forecast]) -> None:
+    rows = [[f.run, f.state, ", ".join(f.evaluations) or "none", duration(f.seconds)] for f in forecasts]
+    _columns([["run", "training", "evaluations left", "time"], *rows], indent="")
+    seconds, kept = sum(f.seconds for f in forecasts), sum(f.kept_bytes for f in forecasts)
+    passing = max(f.checkpoint_bytes for f in forecasts)
+    print(f"\nAbout {duration(seconds)} in one process on {device}, counting work that is begun as not done.")
+    print(f"About {kept / 1e6:,.0f} MB more on disk, and up to {passing / 1e6:,.0f} MB while a run trains.")
 
 
 def show_plan(suite: Suite) -> None:

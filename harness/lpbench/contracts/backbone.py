@@ -24,6 +24,10 @@ class Backbone(Component):
         The core seeds torch's generator first, so that twins start from the same weights.
         """
 
+    def build_untouched(self, size: Size, classes: list[str]) -> Body:
+        """Build a network that will be scored as it is, on data whose `classes` may name an unnamed head."""
+        return self.build(size, None)
+
     def rebuild(self, size: Size, classes: list[str]) -> Body:
         """Build a network with exactly these outputs, whose weights are about to be replaced."""
         return self.build(size, classes)

@@ -1,5 +1,8 @@
 """The base of everything that a suite can name."""
 
+import sys
+from hashlib import sha256
+from pathlib import Path
 from typing import Any, ClassVar
 
 import pluggy
@@ -9,6 +12,8 @@ from lpbench.contracts.options import OptionError, Options
 from lpbench.errors import UserError
 
 hookimpl = pluggy.HookimplMarker("lpbench")
+
+_VERSIONED_BY_HAND = ("lpbench", "lpbench_plugins")
 
 Size = tuple[int, int]
 """Rows and columns of what a network sees."""
@@ -24,6 +29,16 @@ class Component(Options):
     name: ClassVar[str]
     version: ClassVar[int] = 1
     """Raise it when the component's numbers change, so that stored results are not reused."""
+
+    source_digests: ClassVar[tuple[str, ...]] = ()
+    """Of the files that defined an outside component, which change far more often than its `version` does."""
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        # Read now, since a file that is edited later no longer says what this class does.
+        file = getattr(sys.modules.get(cls.__module__), "__file__", None)
+        if cls.__module__.partition(".")[0] not in _VERSIONED_BY_HAND and file and Path(file).is_file():
+            cls.source_digests = (*cls.source_digests, sha256(Path(file).read_bytes()).hexdigest())
 
     def check(self) -> None:
         """Raise `UserError` for what can be found wrong at once and without torch, such as a missing file."""

@@ -49,6 +49,8 @@ class Catalog:
     read: Callable[[Sample], Photo]
     """Called from several threads. Raises `UserError`, naming the file, where it can't be read."""
     has_truth: bool = False
+    truth_within: dict[str, bool] = field(default_factory=dict)
+    """For each kind of thing that the data names, such as `animal`: whether the truth marks nothing else."""
     notes: list[str] = field(default_factory=list)
     """Sentences for the report: the credit, how the splits were made, what was skipped."""
 

@@ -51,5 +51,7 @@ class Draws:
         """float32 [B, count] in [low, high)."""
         import torch
 
+        from lpbench.imaging import send
+
         unit = (self._bits(purpose, count) >> np.uint64(40)).astype(np.float32) / 2**24
-        return torch.from_numpy(low + (high - low) * unit).to(self.device, non_blocking=True)
+        return send(torch.from_numpy(low + (high - low) * unit), self.device)

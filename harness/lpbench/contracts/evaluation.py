@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import Field
@@ -34,6 +34,8 @@ class Scene:
     has_truth: bool
     resolution: int
     framing: Framing
+    truth_within: dict[str, bool] = field(default_factory=dict)
+    """As in `Catalog`."""
 
     def require_labels(self) -> None:
         """Refuse data whose classes some arm can't name."""

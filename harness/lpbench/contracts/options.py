@@ -8,6 +8,7 @@ from typing import Annotated, Any, Union, get_args, get_origin
 from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator, model_validator
 
 from lpbench.errors import suggest
+from lpbench.files import expand_home
 
 
 class OptionError(ValueError):
@@ -41,7 +42,7 @@ def _as_typed(value: Any, annotation: Any, folder: Path) -> Any:
         raise ValueError("expected a number, not true or false")
     if kinds == [Path] and isinstance(value, str | int | Path):
         start = Path.cwd() if isinstance(value, CommandLineText) else folder
-        return Path(normpath(start / Path(str(value)).expanduser()))
+        return Path(normpath(start / expand_home(str(value))))
     return str(value) if isinstance(value, CommandLineText) else value
 
 

@@ -52,6 +52,8 @@ class Metric(BaseModel):
     """A yardstick that doesn't depend on the network, such as chance. It gets no difference."""
     headline: bool = False
     """Whether the verdict speaks of it. An evaluation's first metric always is."""
+    uncounted: list[Condition] = []
+    """Cells that are shown, but that the verdict neither counts nor averages, such as a repeated one."""
     view: Literal["table", "curve", "heatmap"] = "table"
     x: str = ""
     y: str = ""

@@ -65,7 +65,7 @@ class Data:
     def _examples(self) -> PhotoSet:
         """A few photos for pictures and probes."""
         splits = self.catalog.splits
-        samples = splits.get("val") or splits.get("test") or splits.get("train")
+        samples = splits.get("val") or splits.get("train") or splits.get("test")
         if not samples:
             raise UserError(f"{dataset_label(self._suite.data)} holds no photos.")
         chosen = samples[:: max(len(samples) // EXAMPLES, 1)][:EXAMPLES]

@@ -13,6 +13,7 @@ from torch import Tensor
 from lpbench.contracts.dataset import Batch
 from lpbench.engine.examinee import Examinee, SharedViews
 from lpbench.engine.failures import collecting, record_failure
+from lpbench.engine.networks import restore_network
 from lpbench.engine.pieces import Pieces
 from lpbench.engine.plan import Plan, Run, Scoring
 from lpbench.progress import bar, say
@@ -24,7 +25,7 @@ _WEIGHT_BYTES_AT_ONCE = 2 * 2**30
 _RUNS_AT_ONCE = 64
 
 
-def _batch_size(scoring: Scoring, device: torch.device) -> int:
+def batch_size_of(scoring: Scoring, device: torch.device) -> int:
     pixels = 2**23 if device.type == "cuda" else 2**20
     fitting = min(max(pixels // scoring.photos.fit.side**2, 1), 512)
     return min(fitting, scoring.evaluation.batch_limit or fitting)
@@ -45,7 +46,7 @@ class Sitting:
     def __init__(self, plan: Plan, scoring: Scoring, runs: list[Run]) -> None:
         self.plan, self.scoring, self.runs, self.world = plan, scoring, runs, plan.world
         self.conditions = scoring.evaluation.conditions()
-        self.batch_size = _batch_size(scoring, plan.world.device)
+        self.batch_size = batch_size_of(scoring, plan.world.device)
         self.folders = {run.key: plan.store.score(scoring.key, run.key) for run in runs}
         shape = (len(scoring.photos), len(self.conditions), self.batch_size)
         self.pieces = {key: Pieces(folder, *shape) for key, folder in self.folders.items()}
@@ -54,7 +55,9 @@ class Sitting:
         self.examinees: dict[str, Examinee] = {}
         for run in runs:
             with collecting(self.errors, run.key):
-                self.examinees[run.key] = Examinee(plan, run, scoring, self.views)
+                weights = plan.store.run(run.key).weights
+                network = restore_network(weights, run.recipe, run.task.resolution, run.framing)
+                self.examinees[run.key] = Examinee(plan, run, scoring, self.views, network)
 
     def _going(self) -> list[str]:
         return [key for key in self.folders if key not in self.errors]
@@ -89,7 +92,7 @@ class Sitting:
         stimuli = self._stimuli(jobs)
         last_save = time.monotonic()
         with bar(self.scoring.id, len(jobs), "batch") as progress:
-            for job, batch, stimulus in stimuli if self.world.device.type == "cpu" else _one_ahead(stimuli):
+            for job, batch, stimulus in _one_ahead(stimuli) if self.world.device.type == "cuda" else stimuli:
                 condition = self.conditions[job % len(self.conditions)]
                 self.views.show(stimulus)
                 for key in self._going():
@@ -110,7 +113,7 @@ class Sitting:
         strips = self.scoring.evaluation.illustrate(self.examinees[run.key].network, batch)
         if strips:
             write_strips(self.folders[run.key].pictures, strips)
-        self.pieces[run.key].join(self.world.size)
+        self.pieces[run.key].join(self.world.size, self.world.describe())
 
     @torch.no_grad()
     def sit(self) -> None:

@@ -9,7 +9,7 @@ from torch import Tensor
 from lpbench.contracts.dataset import Batch
 from lpbench.contracts.gaze import Gaze
 from lpbench.contracts.results import Condition
-from lpbench.engine.networks import place, restore_network
+from lpbench.engine.networks import place
 from lpbench.engine.plan import Plan, Run, Scoring
 from lpbench.nn import Network, fold_batch_norm
 
@@ -38,10 +38,9 @@ class SharedViews:
 class Examinee:
     """Checks what an evaluation gets from the network, and what it gives back."""
 
-    def __init__(self, plan: Plan, run: Run, scoring: Scoring, views: SharedViews) -> None:
-        self._scoring = scoring
-        weights = plan.store.run(run.key).weights
-        network = restore_network(weights, run.recipe, run.task.resolution, scoring.framing)
+    def __init__(self, plan: Plan, run: Run, scoring: Scoring, views: SharedViews, network: Network) -> None:
+        """It takes over `network`, which is on the CPU and in eval mode."""
+        self._scoring, network.framing = scoring, scoring.framing
         with plan.world.seeded(0):
             network.body = fold_batch_norm(network.body, torch.randn(2, 3, *network.size))  # type: ignore[assignment]
         self.network: Network = place(network, plan.world).requires_grad_(False)

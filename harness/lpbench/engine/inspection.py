@@ -27,6 +27,7 @@ def measure_cost(network: Network, images: Tensor) -> Cost:
 
 
 @torch.no_grad()
+@torch.backends.cudnn.flags(enabled=True, allow_tf32=False)  # TF32's rounding would hide an exact invariance
 def measure_turns(network: Network, images: Tensor, periodic: tuple[bool, bool]) -> list[Turn]:
     """Roll the view along its periodic axis, or turn the image if it has none. In float32 and eval mode."""
     precision, network.mixed_precision = network.mixed_precision, None

@@ -1,6 +1,5 @@
 """Keys: a digest of all that decides a result, and of nothing else."""
 
-import inspect
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +13,6 @@ from lpbench.suite.plain import to_plain
 
 ENGINE_VERSION = 1
 """Raised when the core's own numbers change."""
-
-_VERSIONED_BY_HAND = ("lpbench", "lpbench_plugins")
 
 
 def content_digest(path: Path) -> str:
@@ -31,20 +28,9 @@ def content_digest(path: Path) -> str:
         return memo.read_text()
 
 
-def _source_digests(component: Component) -> list[str]:
-    """A plugin under development changes far more often than its `version` does."""
-    modules = {
-        inspect.getmodule(base)
-        for base in type(component).__mro__
-        if issubclass(base, Component) and base.__module__.partition(".")[0] not in _VERSIONED_BY_HAND
-    }
-    files = [Path(file) for module in modules if (file := getattr(module, "__file__", None))]
-    return sorted(file_digest(file) for file in files if file.is_file())
-
-
 def _head(component: Component) -> dict[str, Any]:
     weights = component.fingerprint() if isinstance(component, Backbone) else ""
-    return {"use": [component.name, component.version, _source_digests(component), weights]}
+    return {"use": [component.name, component.version, component.source_digests, weights]}
 
 
 def key_of(*parts: Any) -> str:

@@ -121,8 +121,9 @@ def launch(request: Request, suite: Suite, launcher: str, jobs: int | None, opti
     # On the CPU: this process only plans, and would otherwise hold memory on a GPU that its jobs need.
     plan = prepare(suite, folder, World(torch.device("cpu"), "fp32"))
     before = Results(plan.store, plan.manifest)
-    waiting = {(gap.arm, gap.seed) for gap in [*before.failures, *before.unfinished]}
-    indices = {run.key: index for index, run in enumerate(plan.runs) if (run.arm, run.task.seed) in waiting}
+    gaps = [*before.failures, *before.unfinished]
+    waiting = {plan.manifest.arm(gap.arm).runs[suite.seeds.index(gap.seed)] for gap in gaps}
+    indices = {run.key: index for index, run in enumerate(plan.runs) if run.key in waiting}
     commands = [_command(request, folder, index, len(plan.runs)) for index in indices.values()]
     if commands and launcher == "slurm":
         _run_on_slurm(commands, jobs, options, plan.store.root / "slurm")

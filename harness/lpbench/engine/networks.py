@@ -23,8 +23,9 @@ def build_network(recipe: Recipe, classes: list[str], resolution: int, framing: 
             f"the schedule '{recipe.schedule.name}' needs at least two classes, and the data has "
             f"{len(classes)}. Put the photos in a folder per class."
         )
-    body = recipe.backbone.build(recipe.size, classes if recipe.schedule.uses_labels else None)
-    if not recipe.trains and not body.head_is_trained:
+    if recipe.trains:
+        body = recipe.backbone.build(recipe.size, classes if recipe.schedule.uses_labels else None)
+    elif not (body := recipe.backbone.build_untouched(recipe.size, classes)).head_is_trained:
         raise UserError("its head is random, and its schedule trains nothing. Use trained weights, or train it.")
     return Network(body, recipe.mapping, recipe.size, resolution, framing)
 

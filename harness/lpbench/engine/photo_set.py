@@ -17,9 +17,15 @@ from lpbench.contracts.dataset import Batch, Catalog, Dataset, Sample
 from lpbench.engine.decoding import Fit, decode_once
 from lpbench.engine.keys import dataset_key
 from lpbench.files import digest
+from lpbench.imaging import send
 from lpbench.suite.plain import to_plain
 
 _SHARE_OF_FREE_GPU_MEMORY = 0.25
+
+
+def _sent(batch: Batch, device: torch.device) -> Batch:
+    tensors = {name: send(value, device) for name, value in vars(batch).items() if isinstance(value, Tensor)}
+    return Batch(**vars(batch) | tensors)
 
 
 class PhotoSet:
@@ -81,18 +87,16 @@ class PhotoSet:
             if self._squares.nbytes < _SHARE_OF_FREE_GPU_MEMORY * free:
                 self._on_device = torch.from_numpy(np.array(self._squares)).to(device)
         if self._on_device is not None:
-            return self._on_device[torch.from_numpy(rows).to(device, non_blocking=True)]
+            return self._on_device[send(torch.from_numpy(rows), device)]
         return torch.from_numpy(np.asarray(self._squares[rows]))
 
     def batch(self, indices: np.ndarray, device: torch.device) -> Batch:
         rows = self._kept[indices]
-        # Only CUDA copies a host buffer before a non-blocking call returns.
-        eager = device.type == "cuda"
-        squares = self._read(rows, device).to(device, non_blocking=eager)
+        squares = send(self._read(rows, device), device)
         return Batch(
             images=squares[:, :3],
             names=[self._samples[row].name for row in rows],
-            labels=torch.from_numpy(self._labels[rows]).to(device, non_blocking=eager),
+            labels=send(torch.from_numpy(self._labels[rows]), device),
             classes=self.catalog.classes,
             extents=self._facts["extent"][rows],
             truth=squares[:, 3] if self.catalog.has_truth else None,
@@ -107,8 +111,8 @@ class PhotoSet:
         with ThreadPoolExecutor(workers) as pool:
             coming: deque[Future[Batch]] = deque()
             for indices in groups:
-                coming.append(pool.submit(self.batch, indices, device))
+                coming.append(pool.submit(self.batch, indices, torch.device("cpu")))
                 if len(coming) > workers:
-                    yield coming.popleft().result()
+                    yield _sent(coming.popleft().result(), device)
             while coming:
-                yield coming.popleft().result()
+                yield _sent(coming.popleft().result(), device)

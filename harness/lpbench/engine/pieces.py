@@ -43,7 +43,7 @@ class Pieces:
         write_bytes(self._path / f"{min(self._unsaved)}.safetensors", content)
         self._unsaved, self.seconds = {}, 0.0
 
-    def join(self, ranks: int) -> None:
+    def join(self, ranks: int, device: str) -> None:
         """An array that some conditions don't return is NaN there."""
         whole: dict[str, np.ndarray] = {}
         seconds = 0.0
@@ -57,5 +57,5 @@ class Pieces:
                         whole[name] = np.full((self.conditions, self.images, *values.shape[1:]), np.nan, np.float32)
                     start = batch * self.batch_size
                     whole[name][condition, start : start + len(values)] = values
-        write_bytes(self.folder.arrays, safetensors.numpy.save(whole, {"seconds": repr(seconds)}))
+        write_bytes(self.folder.arrays, safetensors.numpy.save(whole, {"seconds": repr(seconds), "device": device}))
         shutil.rmtree(self.folder.pieces)

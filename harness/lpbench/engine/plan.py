@@ -6,7 +6,7 @@ from lpbench.contracts.evaluation import Evaluation, Framing, Scene
 from lpbench.contracts.schedule import Task, TrainingSchedule
 from lpbench.engine.data import Data, dataset_label
 from lpbench.engine.inspection import measure_cost
-from lpbench.engine.keys import key_of
+from lpbench.engine.keys import content_digest, key_of
 from lpbench.engine.networks import build_network, place
 from lpbench.engine.photo_set import PhotoSet
 from lpbench.engine.world import World
@@ -16,9 +16,13 @@ from lpbench.nn import Network
 from lpbench.store import Store
 from lpbench.suite import Suite
 from lpbench.suite.model import Recipe
-from lpbench.suite.plain import shown, suite_yaml
+from lpbench.suite.plain import shown, suite_yaml, to_plain
 
 _ONLY_NAME_AND_DATA = ("id", "data", "split")
+
+
+def _in_effect(recipe: Recipe) -> Recipe:
+    return recipe if recipe.trains else recipe.model_copy(update={"gaze": None, "augment": []})
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ class Run:
     key: str
 
     def __str__(self) -> str:
-        return f"{self.arm}, seed {self.task.seed}"
+        return f"{self.arm}, seed {self.task.seed}" if self.recipe.trains else self.arm
 
     def build(self, world: World) -> Network:
         with world.seeded(self.task.seed):
@@ -73,9 +77,15 @@ class Plan:
             evaluations=[self._evaluation_record(scoring) for scoring in self.scorings],
         )
 
+    @staticmethod
+    def distinct(runs: list[Run]) -> list[Run]:
+        """Arms that differ only in name are one run."""
+        first: dict[str, Run] = {}
+        return [run for run in runs if first.setdefault(run.key, run) is run]
+
     def _runs_of(self, arm: str) -> list[Run]:
         suite, data, recipe = self.suite, self.data, self.suite.recipe(arm)
-        decisive: list[object] = [recipe, suite.source_side, suite.source_framing, suite.precision]
+        decisive: list[object] = [_in_effect(recipe), suite.source_side, suite.source_framing, suite.precision]
         decisive.append(data.examples.fingerprint)
         if recipe.trains:
             decisive += [photos.fingerprint for photos in (data.train, data.val) if photos is not None]
@@ -85,7 +95,9 @@ class Plan:
         except UserError as error:
             raise UserError(f"arm '{arm}': {error}") from None
         classes, device = data.catalog.classes, self.world.device
-        tasks = [Task(classes, seed, recipe.size, suite.source_side, recipe.backbone, device) for seed in suite.seeds]
+        # An arm that trains nothing is one network, whatever the seed.
+        seeds = suite.seeds if recipe.trains else [0] * len(suite.seeds)
+        tasks = [Task(classes, seed, recipe.size, suite.source_side, recipe.backbone, device) for seed in seeds]
         return [Run(arm, recipe, task, suite.source_framing, key_of(key, task.seed)) for task in tasks]
 
     def _scoring(self, evaluation: Evaluation, photos: PhotoSet) -> Scoring:
@@ -128,7 +140,7 @@ class Plan:
         return ArmRecord(
             name=name,
             baseline=self.suite.baseline_of(name),
-            settings=shown(runs[0].recipe),
+            settings=to_plain(_in_effect(runs[0].recipe), lambda path: f"{path.name} {content_digest(path)[:8]}"),
             trains=runs[0].recipe.trains,
             runs=[run.key for run in runs],
             cost=self._try_out(runs[0]),
@@ -143,6 +155,7 @@ class Plan:
             catalog.has_truth,
             self.suite.source_side,
             scoring.framing,
+            catalog.truth_within,
         )
         try:
             evaluation.check_scene(scene)
@@ -154,6 +167,7 @@ class Plan:
             settings={key: value for key, value in shown(evaluation).items() if key not in _ONLY_NAME_AND_DATA},
             dataset=dataset_label(photos.dataset),
             split=evaluation.split or self.suite.split,
+            crop=photos.fit.crop,
             images=len(photos),
             leaked=photos.left_out,
             fingerprint=photos.fingerprint,

@@ -1,5 +1,6 @@
 """From a checked suite to a report."""
 
+import math
 import platform
 from importlib import metadata
 from pathlib import Path
@@ -44,11 +45,11 @@ def _complete(plan: Plan, run: Run, progress: tqdm) -> None:
         turns=measure_turns(network, examples, periodic),
         rolled=any(periodic),
         seconds=trained.seconds,
-        device=world.describe_device(),
-        precision=world.precision,
-        ranks=world.size,
+        device=world.describe(),
         versions=_versions(),
     )
+    if not all(math.isfinite(turn.change) for turn in record.turns):
+        raise FloatingPointError("the network's output isn't finite.")
     write_strips(folder.pictures, [*picture_views(network, examples), *trained.strips])
     save_network(folder.weights, network)
     write_bytes(folder.record, record.model_dump_json().encode())
@@ -98,7 +99,9 @@ def prepare(suite: Suite, folder: Path, world: World) -> Plan:
     plan = Plan(suite, store, world)
     if world.leads:
         with locked(store.lock):
-            store.write_manifest(plan.manifest)
+            # A finished report stays the folder's current one until this configuration has its own.
+            if not store.has_report:
+                store.write_manifest(plan.manifest)
             for scoring in plan.scorings:
                 write_json(store.image_names(scoring.key), scoring.photos.names)
     return plan
@@ -108,9 +111,8 @@ def run_suite(suite: Suite, folder: Path, shard: tuple[int, int] = (1, 1)) -> Re
     """Run shard i of n, counted from 1. Whichever shard ends last writes the report."""
     with World.join(suite.precision) as world:
         plan = prepare(suite, folder, world)
-        # Arms that differ only in name are one run.
-        runs = list({run.key: run for run in reversed(plan.runs[shard[0] - 1 :: shard[1]])}.values())[::-1]
-        say(f"{suite.name}: {len(runs)} runs on {world.describe_device()}, {world.precision}, into {folder}")
+        runs = plan.distinct(plan.runs[shard[0] - 1 :: shard[1]])
+        say(f"{suite.name}: {len(runs)} runs on {world.describe()}, into {folder}")
         train_all(plan, runs)
         finished = world.agree({run.key for run in runs if plan.store.run(run.key).record.exists()})
         for scoring in plan.scorings:

@@ -91,6 +91,19 @@ class Training:
             done.strips = self.objective.illustrate(self.network, self._step(batch, Stage(1), None, None))
         return done
 
+    def count_images(self) -> tuple[int, int]:
+        """How many the whole run trains on, and validates on."""
+        trained, validated = (
+            0 if photos is None else sum(stage.epochs * len(_members(photos, stage)) for stage in self.stages)
+            for photos in (self.photos, self.plan.data.val)
+        )
+        return trained, validated
+
+    def try_step(self, batch: Batch) -> None:
+        """The work of one step, for timing it."""
+        self.learner.module.train()
+        self.learner.learn(self._step(batch, self.stages[-1], None, 0), 0.0, 1.0)
+
     def _step(self, batch: Batch, stage: Stage, active: Tensor | None, epoch: int | None) -> Step:
         """Without an epoch it is a validation step: no augmentation, and a central gaze."""
         recipe, images = self.run.recipe, batch.floats()
@@ -154,5 +167,5 @@ class Training:
         self.learner.module.eval()
         held_out = self.plan.data.val
         val = {} if held_out is None else self._average(self._shares(held_out, stage, "val"), validate)
-        finite = {name: value for name, value in val.items() if math.isfinite(value)}
-        return Epoch(stage=stage_index, step=taken, lr=lr, train=train, val=finite)
+        train, val = ({name: x for name, x in terms.items() if math.isfinite(x)} for terms in (train, val))
+        return Epoch(stage=stage_index, step=taken, lr=lr, train=train, val=val)

@@ -73,7 +73,10 @@ class World:
     def memory_format(self) -> torch.memory_format:
         return torch.contiguous_format if self.device.type == "mps" else torch.channels_last
 
-    def describe_device(self) -> str:
+    def describe(self) -> str:
+        return f"{self._describe_device()}, {self.precision}" + f", {self.size} ranks" * (self.size > 1)
+
+    def _describe_device(self) -> str:
         if self.device.type == "cuda":
             return torch.cuda.get_device_name(self.device)
         if self.device.type == "cpu":

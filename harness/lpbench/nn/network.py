@@ -11,7 +11,7 @@ from lpbench.contracts.dataset import Batch
 from lpbench.contracts.evaluation import Framing
 from lpbench.contracts.gaze import Gaze
 from lpbench.contracts.mapping import Mapping
-from lpbench.imaging import disc, resize
+from lpbench.imaging import disc, resize, send
 from lpbench.nn.body import Body
 from lpbench.nn.wrapping import wrap_padding
 
@@ -29,7 +29,10 @@ class Network(nn.Module):
         super().__init__()
         if any(mapping.wrapped_axes()):
             wrap_padding(body, mapping.wrapped_axes())
-        self.mapper = mapping.build(size, resolution)
+        with torch.random.fork_rng([]):
+            # A grid that is drawn at random must be the same one when the network is loaded again.
+            torch.default_generator.manual_seed(0)
+            self.mapper = mapping.build(size, resolution)
         self.body = body
         self.size, self.resolution, self.framing = size, resolution, framing
         self.frames_views = False
@@ -66,7 +69,7 @@ class Network(nn.Module):
         """int64 [len(classes) + 1]: each class's output or -1, and a last -1 for the label -1."""
         position = {name: index for index, name in enumerate(self.classes)}
         outputs = torch.tensor([*(position.get(name, -1) for name in classes), -1])
-        return outputs.to(self.mean.device, non_blocking=True)
+        return send(outputs, self.mean.device)
 
     def frame(self, images: Tensor) -> Tensor:
         """The images as this network's framing leaves them."""
@@ -77,6 +80,9 @@ class Network(nn.Module):
         if not images.is_floating_point() or images.ndim != 4:
             raise ValueError(f"expected floats [B, 3, H, W] in [0, 1], not {images.dtype} {list(images.shape)}")
         gaze = Gaze.center(images) if gaze is None else gaze
+        if gaze.xy.shape != (*gaze.ratio.shape, 2) or gaze.xy.ndim != 3 or gaze.xy.shape[0] != images.shape[0]:
+            shapes = f"{list(gaze.xy.shape)} and {list(gaze.ratio.shape)}"
+            raise ValueError(f"{images.shape[0]} images need a gaze of xy [B, K, 2] and ratio [B, K], not {shapes}")
         with nullcontext() if images.is_meta else torch.autocast(images.device.type, enabled=False):
             images = images.to(torch.promote_types(images.dtype, torch.float32))
             if not self.frames_views:

@@ -39,6 +39,10 @@ def differences(results: Results) -> Iterator[Block]:
     if len(arms) > 1:
         keys = listed(dict.fromkeys(row[0].partition(".")[0] for row in rows))
         yield Paragraph(f"The arms differ only in: {keys}." if rows else "The arms have the same settings.")
+    side = results.manifest.resolution
+    if enlarged := [arm.name for arm in arms if min(arm.settings["size"]) > side]:
+        text = f"The source has only {side} px, and is enlarged for {listed(enlarged)}. `resolution` sets it."
+        yield Paragraph(text, warning=True)
     costs = [arm.cost for arm in arms]
     runs = [next(iter(results.records[arm.name].values()), None) for arm in arms]
     rows += [

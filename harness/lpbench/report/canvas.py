@@ -1,5 +1,6 @@
 """One look for all figures, and their files."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
@@ -8,11 +9,15 @@ from typing import Any
 
 import matplotlib.style
 from matplotlib.figure import Figure as Drawing
+from matplotlib.font_manager import fontManager
 
+from lpbench.progress import say
 from lpbench.report.blocks import Figure
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 _COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_WIDER_FONTS = ("Noto Sans CJK", "Arial Unicode", "Microsoft YaHei", "WenQuanYi")
+_NO_GLYPH = "No installed font has all the characters in your names, so figures show some as boxes."
 _MARKERS = "osD^v"
 _STYLE = {
     "font.size": 8,
@@ -37,8 +42,13 @@ def folded(text: str, width: int) -> str:
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    with matplotlib.style.context(_STYLE, after_reset=True):
+    installed = sorted({font.name for font in fontManager.ttflist if font.name.startswith(_WIDER_FONTS)})
+    style = _STYLE | {"font.family": ["DejaVu Sans", *installed[:4]]}
+    with matplotlib.style.context(style, after_reset=True), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
         yield
+    for text in {_NO_GLYPH if "Glyph" in str(warning.message) else str(warning.message) for warning in caught}:
+        say(text)
 
 
 def new_drawing(width: float, height: float) -> Drawing:

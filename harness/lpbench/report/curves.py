@@ -90,9 +90,11 @@ def training_curves(records: dict[str, list[RunRecord]], arms: list[str], name: 
         _mark_stages(axes, next(iter(records.values()))[0])
         axes.set(xlabel="epoch", ylabel=folded(term, 30))
         axes.locator_params(axis="x", integer=True, min_n_ticks=1)
-    splits: dict[str, Any] = {"training": "--", "validation": "-"}
+    splits: dict[str, Any] = {"training": "--"} | ({"validation": "-"} if epochs[0].val else {})
     _legend(drawing, arms, list(records), {k: Line2D([], [], color="0.3", linestyle=v) for k, v in splits.items()})
-    caption = "Training and validation, as means over seeds; bands span the seeds' validation curves."
-    if len(next(iter(records.values()))[0].stages) > 1:
+    caption = "The course of training, as means over seeds." + " Bands span the seeds' validation curves." * bool(
+        epochs[0].val
+    )
+    if epochs[0].val and len(next(iter(records.values()))[0].stages) > 1:
         caption += " Each stage is validated under its own conditions, which stand above it."
     return finish(drawing, name, caption)

@@ -50,6 +50,8 @@ def _warnings(results: Results, evaluation: EvaluationRecord) -> Iterator[str]:
             f"This evaluation's framing is '{evaluation.framing}'. Not trained on that framing here, which may lower "
             f"their scores: {listed(strangers)}."
         )
+    if manifest.data.images and evaluation.crop != (crop := manifest.data.settings["crop"]):
+        yield f"These photos were cropped to {evaluation.crop:.0%} of each side, and the training photos to {crop:.0%}."
     if evaluation.split == "val":
         yield "These are validation scores: if settings were chosen by them, they are optimistic."
 

@@ -2,39 +2,49 @@
 
 from collections.abc import Iterator
 
+from lpbench.manifest import Manifest
 from lpbench.report.arms import shared_settings
 from lpbench.report.blocks import Block, Heading, Paragraph, Table
 from lpbench.results import Results
 from lpbench.wording import counted, duration, listed, setting
 
 
+def _cropped(share: float) -> str:
+    return f", cropped to the central {share:.0%}" if share < 1 else ""
+
+
+def _training(manifest: Manifest) -> list[str]:
+    data = manifest.data
+    if not data.images:
+        return ["No arm was trained."]
+    sizes = listed(f"{count:,} {split}" for split, count in data.images.items())
+    labels = counted(data.classes, "class") if data.classes else "no labels"
+    return [
+        f"Training used {data.name} ({labels}; {sizes} photos){_cropped(data.settings['crop'])}, with "
+        f"{counted(len(manifest.seeds), 'seed')} ({listed(manifest.seeds)}).",
+        "Arms of one seed and backbone started from the same weights, and sample order and random draws depended "
+        "only on the seed, the epoch and the photo. The last epoch's weights were scored.",
+    ]
+
+
 def methods_paragraph(results: Results) -> str:
-    manifest, data = results.manifest, results.manifest.data
-    shared = shared_settings(manifest.arms)
-    seeds = f"{counted(len(manifest.seeds), 'seed')} ({listed(manifest.seeds)})"
-    sentences = [f"We compared {counted(len(manifest.arms), 'arm')} with lpbench, each with {seeds}."]
-    if data.images:
-        sizes = listed(f"{count:,} {split}" for split, count in data.images.items())
-        labels = counted(data.classes, "class") if data.classes else "no labels"
-        sentences.append(f"Training used {data.name} ({labels}; {sizes} photos).")
-    crop = f" from the central {data.settings['crop']:.0%}" if data.settings["crop"] < 1 else ""
+    manifest, shared = results.manifest, shared_settings(results.manifest.arms)
     frame = "masked to their inscribed disc" if manifest.framing == "disc" else "left unmasked"
-    sentences.append(
-        f"Source images were squares of {manifest.resolution} px{crop}, {frame}; stimuli were made at that "
-        "resolution, before the mapping, and sampling down from it smooths noise."
-    )
-    sentences.append(
-        f"All arms shared: {'; '.join(f'{key} {text}' for key, text in shared.items())}." if shared else ""
-    )
+    sentences = [
+        f"We compared {counted(len(manifest.arms), 'arm')} with lpbench.",
+        *_training(manifest),
+        f"Source images were squares of {manifest.resolution} px, {frame}; stimuli were made at that "
+        "resolution, before the mapping, and sampling down from it smooths noise.",
+        f"All arms shared: {'; '.join(f'{key} {text}' for key, text in shared.items())}." if shared else "",
+    ]
     for arm in manifest.arms:
         if own := [f"{key} {setting(value)}" for key, value in arm.settings.items() if key not in shared]:
             sentences.append(f"The arm {arm.name} used {'; '.join(own)}.")
     tests = [
-        f"{setting(e.settings)} on {counted(e.images, f'{e.split} photo')} of {e.dataset}" for e in manifest.evaluations
+        f"{setting(e.settings)} on {counted(e.images, f'{e.split} photo')} of {e.dataset}{_cropped(e.crop)}"
+        for e in manifest.evaluations
     ]
     sentences += [
-        "Arms of one seed and backbone started from the same weights, and sample order and random draws depended "
-        "only on the seed, the epoch and the photo. The last epoch's weights were scored.",
         f"We evaluated {'; '.join(tests)}.",
         "Differences were paired by photo and seed. Their 95% intervals are t intervals on the sum of the variances "
         "between photos and between seeds, with Welch–Satterthwaite degrees of freedom in which the seeds' share "
@@ -55,9 +65,10 @@ def methods(results: Results) -> Iterator[Block]:
     keys = {key for arm in manifest.arms for key in arm.runs}
     trained = sum(store.run(key).read_record().seconds for key in keys if store.run(key).record.exists())
     scores = [store.score(evaluation, key) for evaluation in {e.key for e in manifest.evaluations} for key in keys]
-    scored = sum(score.read_seconds() for score in scores if score.arrays.exists())
+    facts = [score.read_facts() for score in scores if score.arrays.exists()]
+    scored = sum(float(fact["seconds"]) for fact in facts)
     versions = dict.fromkeys(f"{name} {version}" for run in runs for name, version in run.versions.items())
-    devices = dict.fromkeys(f"{run.device}, {run.precision}, {counted(run.ranks, 'rank')}" for run in runs)
+    devices = sorted({run.device for run in runs} | {fact["device"] for fact in facts})
     prints = {f"{e.dataset} {e.split} {e.fingerprint}": None for e in manifest.evaluations}
     training = [f"training {manifest.data.fingerprint}"] if manifest.data.fingerprint else []
     rows = [

@@ -13,7 +13,7 @@ _MOST_CONDITIONS_NAMED = 4
 
 
 def _one_cell(finding: Finding, arm: str) -> str:
-    metric, baseline, cell = finding.metric, finding.baselines[arm], finding.cells[arm][0]
+    metric, baseline, cell = finding.metric, finding.baselines[arm], finding.counted(arm)[0]
     direction = "beats" if finding.gain(cell) > 0 else "loses to"
     outcome = direction if cell.certain else "can't be told apart from"
     mine, theirs = (_glance(finding, name) + unit_of(metric) for name in (arm, baseline))
@@ -46,10 +46,10 @@ def _many_cells(finding: Finding, arm: str, cells: list[Cell]) -> str:
 def _sentences(finding: Finding) -> list[str]:
     title, name = title_of(finding.metric), finding.evaluation.id
     opening = capital(title) + ("" if name in title.split() else f" in {name}") + ":"
-    many = len(next(iter(finding.cells.values()))) > 1
+    many = len(finding.counted()) > 1
     sentences = []
     for arm in finding.baselines:
-        if cells := [cell for cell in finding.cells[arm] if not math.isnan(cell.delta.value)]:
+        if cells := [cell for cell in finding.counted(arm) if not math.isnan(cell.delta.value)]:
             sentences.append(f"{opening} {_many_cells(finding, arm, cells) if many else _one_cell(finding, arm)}")
     if not finding.baselines:
         scores = [f"{arm} scores {_glance(finding, arm)}{unit_of(finding.metric)}" for arm in finding.cells]
@@ -67,7 +67,9 @@ def verdict(results: Results) -> list[str]:
 
 def how_sure(results: Results) -> str:
     seeds = len(results.manifest.seeds)
-    if seeds > 1:
+    if not any(arm.trains for arm in results.manifest.arms):
+        counts = "count the variation between images; nothing was trained"
+    elif seeds > 1:
         counts = f"count the variation between images and between {counted(seeds, 'seed')}"
     else:
         counts = "count the variation between images only: with one seed, they leave out the luck of training"
@@ -81,7 +83,7 @@ def how_sure(results: Results) -> str:
 def _glance(finding: Finding, arm: str) -> str:
     if arm not in finding.cells:
         return "no result"
-    return number(fmean(cell.estimate.value for cell in finding.cells[arm]), finding.metric)
+    return number(fmean(cell.estimate.value for cell in finding.counted(arm)), finding.metric)
 
 
 def overview(results: Results) -> Table:
@@ -89,7 +91,7 @@ def overview(results: Results) -> Table:
     findings = [finding for finding in results.findings if finding.headline]
     header = ["arm", "baseline"]
     for finding in findings:
-        cells = len(next(iter(finding.cells.values())))
+        cells = len(finding.counted())
         percent = ", %" if finding.metric.percent else ""
         header.append(f"{finding.evaluation.id}: {finding.metric.name}{percent}" + f", mean of {cells}" * (cells > 1))
     rows = [

@@ -47,6 +47,10 @@ class Finding:
     def headline(self) -> bool:
         return self.metric.headline or self.metric is self.evaluation.metrics[0]
 
+    def counted(self, arm: str | None = None) -> list[Cell]:
+        """The cells that the verdict speaks of, by default the first arm's."""
+        return [cell for cell in self.cells[arm or next(iter(self.cells))] if cell.at not in self.metric.uncounted]
+
     def gain(self, cell: Cell) -> float:
         """The difference, signed so that more is better."""
         return cell.delta.value if self.metric.better == "higher" else -cell.delta.value

@@ -65,8 +65,7 @@ class Comparison:
         arms = {}
         for model, recipe in recipes.items():
             prefix = f"{model} " if len(recipes) > 1 else ""
-            # Only what differs, so that `--set schedule.epochs=1` reaches every model.
-            own = {key: _difference(value, first[key]) for key, value in recipe.items() if value != first[key]}
+            own = _difference(recipe, first, {text.partition("=")[0].strip() for text in request.overrides})
             for name, mapping in zip([_BASELINE, *names], [_BASELINE, *twins], strict=True):
                 arms[prefix + name] = {"mapping": mapping, **own, "baseline": prefix + _BASELINE}
         data = first | {
@@ -80,5 +79,10 @@ class Comparison:
         return request.check(data, Origins("compare"), Path.cwd())
 
 
-def _difference(value: Any, shared: Any) -> Any:
-    return {key: item for key, item in value.items() if item != shared[key]} if isinstance(value, dict) else value
+def _difference(own: dict[str, Any], shared: dict[str, Any], overridden: set[str], prefix: str = "") -> dict[str, Any]:
+    """Only what differs and isn't overridden, so that `--set schedule.lr=1e-4` reaches every model."""
+    return {
+        key: _difference(value, shared[key], overridden, f"{key}.") if isinstance(value, dict) else value
+        for key, value in own.items()
+        if value != shared[key] and prefix + key not in overridden
+    }

@@ -47,8 +47,11 @@ def apply_override(data: dict[str, Any], override: str) -> Place:
             raise UserError(f"--set {override}: {error}") from None
         place = (*place, key)
         if not path:
-            holder[key] = value
-            if value is None and place[:-1] in (("arms",), ("evaluations",)):
+            if value is not None or place[:-1] not in (("arms",), ("evaluations",)):
+                holder[key] = value
+            elif isinstance(holder, dict) and key not in holder:
+                raise UserError(f"--set {override}: no arm is called '{key}'. {suggest(key, holder)}")
+            else:
                 del holder[key]
             return place
         inner = holder[key] if isinstance(holder, list) else holder.get(key)

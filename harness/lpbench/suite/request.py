@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lpbench.errors import UserError, suggest
-from lpbench.files import slug
+from lpbench.files import expand_home, slug
 from lpbench.registry import Registry
 from lpbench.suite.checking import Origins, check_suite
 from lpbench.suite.model import Suite
@@ -25,7 +25,7 @@ def bundled_suites() -> dict[str, Path]:
 
 
 def _find(suite: str) -> Path:
-    path, bundled = Path(suite).expanduser(), bundled_suites()
+    path, bundled = expand_home(suite), bundled_suites()
     if path.is_file():
         return path
     if suite in bundled:
@@ -52,9 +52,10 @@ class Request:
         overrides: Sequence[str] | None,
         plugins: Sequence[str | Path] | None,
     ) -> Request:
-        out, data = (None if path is None else Path(path).expanduser() for path in (out, data))
-        files = tuple(Path(file).expanduser() for file in plugins or ())
-        return Request(str(suite), out, data, tuple(overrides or ()), files)
+        out, data = (None if path is None else expand_home(path) for path in (out, data))
+        files = (plugins,) if isinstance(plugins, str | Path) else plugins or ()
+        texts = (overrides,) if isinstance(overrides, str) else overrides or ()
+        return Request(str(suite), out, data, tuple(texts), tuple(map(expand_home, files)))
 
     def load(self) -> Suite:
         path = _find(self.suite)

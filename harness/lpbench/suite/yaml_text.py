@@ -47,6 +47,8 @@ class YamlText:
             problem = ", ".join(filter(None, [error.context, error.problem]))
             if "'\\t'" in problem:
                 problem = "a tab. YAML takes only spaces here"
+            elif "\\xa0" in ascii(content):
+                problem += ". If a no-break space stands near here, make it an ordinary one"
             raise self._refusal(error.problem_mark, problem) from None
         except yaml.reader.ReaderError as error:
             raise UserError(f"{source}: not UTF-8 text near byte {error.position}. Save it as UTF-8.") from None

@@ -50,10 +50,12 @@ class ResizedCrop(Augmentation):
     """The most that its longer side exceeds its shorter by, as a factor."""
 
     def apply(self, images: Tensor, draws: Draws) -> Tensor:
+        import torch
+
         from lpbench.imaging import warp
 
         log_aspect = draws.uniform("aspect", 1, -math.log(self.aspect), math.log(self.aspect))
-        stretch = (log_aspect * log_aspect.new_tensor([0.5, -0.5])).exp()  # [B, 2]
+        stretch = torch.cat([log_aspect / 2, -log_aspect / 2], dim=1).exp()  # [B, 2]
         sides = (draws.uniform("area", 1, self.area, 1).sqrt() * stretch).clamp(max=1)
         return warp(images, scale=1 / sides, center=draws.uniform("xy", 2, -1, 1) * (1 - sides))
 

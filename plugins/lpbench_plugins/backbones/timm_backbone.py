@@ -5,6 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from pydantic import model_validator
+
 from lpbench import Backbone, Size, UserError
 from lpbench_plugins.backbones.timm_names import check_name
 
@@ -45,12 +47,14 @@ class Timm(Backbone):
     options: dict[str, Any] = {}
     """Further arguments of `timm.create_model`, such as `drop_rate`."""
 
-    @property
-    def _downloads(self) -> bool:
-        return self.pretrained and self.checkpoint is None
+    @model_validator(mode="before")
+    @classmethod
+    def _checkpoint_replaces_pretrained(cls, options: Any) -> Any:
+        """So that suites and reports say where the weights came from."""
+        return options | {"pretrained": False} if isinstance(options, dict) and options.get("checkpoint") else options
 
     def check(self) -> None:
-        self._check_model(needs_weights=self._downloads)
+        self._check_model(needs_weights=self.pretrained)
         if self.checkpoint is not None and not self.checkpoint.is_file():
             raise UserError(f"There is no checkpoint file at {self.checkpoint}.")
 
@@ -65,6 +69,9 @@ class Timm(Backbone):
 
         self.check()  # again, now that timm's own registry can answer
         return build(self, size, classes)
+
+    def build_untouched(self, size: Size, classes: list[str]) -> Body:
+        return self.build(size, classes if self.head == "keep" and classes else None)
 
     def rebuild(self, size: Size, classes: list[str]) -> Body:
         blank = self.model_copy(update={"pretrained": False, "checkpoint": None, "head": "new"})
@@ -84,7 +91,7 @@ class Timm(Backbone):
         return config is not None and bool(config.has_weights)
 
     def fingerprint(self) -> str:
-        if not self._downloads:
+        if not self.pretrained:
             return ""
         from lpbench_plugins.backbones.timm_weights import pretrained_digest
 

@@ -39,6 +39,15 @@ def _notes(remarks: Remarks) -> list[str]:
     ]
 
 
+def _groups(coco: CocoFile) -> dict[str, set[str]]:
+    """The category ids under each name and supercategory."""
+    groups = defaultdict(set)
+    for category in coco.categories:
+        for name in filter(None, (category.name, category.supercategory)):
+            groups[name].add(category.id)
+    return groups
+
+
 class Coco(SplitDataset):
     """Photos with keypoints, polygons or boxes in a COCO annotation file, and photos without the target."""
 
@@ -101,17 +110,15 @@ class Coco(SplitDataset):
             pixels = read_photo(photo.path)
             return Photo(pixels, draw_truth(photo.shapes, kind, pixels.shape[1], pixels.shape[0], self.sigma))
 
-        return Catalog(classes, splits, read, has_truth=True, notes=[*notes, how])
+        within = {name: targets <= ids for name, ids in _groups(coco).items()}
+        return Catalog(classes, splits, read, has_truth=True, truth_within=within, notes=[*notes, how])
 
     def _folder(self) -> Path:
         beside = self.path.parent / "images"
         return self.images or (beside if beside.is_dir() else self.path.parent)
 
     def _ids(self, coco: CocoFile, option: str) -> set[str]:
-        groups = defaultdict(set)
-        for category in coco.categories:
-            for name in filter(None, (category.name, category.supercategory)):
-                groups[name].add(category.id)
+        groups = _groups(coco)
         wanted = [portable(name) for name in getattr(self, option)]
         for name in wanted:
             if name not in groups:

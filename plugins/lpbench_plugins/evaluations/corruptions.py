@@ -122,7 +122,14 @@ class Corruptions(Evaluation):
             if (pool := self._pool(names))
         ]
         metrics = [
-            Metric(name="top1", title="top-1 accuracy", view="heatmap", x="corruption", y="severity"),
+            Metric(
+                name="top1",
+                title="top-1 accuracy",
+                view="heatmap",
+                x="corruption",
+                y="severity",
+                uncounted=[{"severity": 0}],
+            ),
             Metric(name="top1_mean", title="mean top-1 accuracy", arrays=("top1",), pools=families),
         ]
         if not self._has_mce:

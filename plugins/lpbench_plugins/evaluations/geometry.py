@@ -72,7 +72,8 @@ class RotationSweep(_Turning):
         metrics = []
         for metric in self.accuracies(scene):
             chance = 1 / min(map(len, scene.outputs), default=1) if metric.name == "top1" else 0.5
-            metrics.append(metric.model_copy(update={"view": "curve", "x": "angle", "chance": chance}))
+            curve = {"view": "curve", "x": "angle", "chance": chance, "uncounted": [{"angle": -180}]}
+            metrics.append(metric.model_copy(update=curve))
             arrays, name, title = metric.arrays or (metric.name,), metric.name, metric.title
             pooled = Metric(name=f"{name}_mean", title=f"{title} over all angles", arrays=arrays, pools=[({}, turns)])
             worst = {

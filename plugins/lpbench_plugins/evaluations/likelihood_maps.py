@@ -73,7 +73,7 @@ class LikelihoodMaps(Evaluation):
         assert batch.truth is not None
         ratio = float(condition["ratio"])
         scores = [
-            score_map(self._map(model, picture, target, ratio), self._inside(truth, ratio), truth.any())
+            score_map(self._map(model, picture, target, ratio), self._inside(truth, ratio), truth.amax() > 0)
             for picture, truth, target in zip(
                 pictures(images, batch), pictures(batch.truth, batch), model.targets(batch), strict=True
             )

@@ -96,6 +96,13 @@ def test_a_training_photo_in_another_format_never_counts_in_the_test(tmp_path):
     assert not results.per_image.image.str.contains("copié").any()
 
 
+def test_a_run_inside_the_photos_does_not_become_a_class(tmp_path):
+    write_classes(tmp_path)
+    write_photo(tmp_path / "reports/x/figures/training.png", 0)
+    (tmp_path / "reports/x/lpbench_store").mkdir()
+    assert run_tiny(tmp_path, data={"use": "image_folder", "path": "."}).manifest.data.classes == 3
+
+
 def test_all_unreadable_files_are_listed_before_training(tmp_path):
     broken = [tmp_path / "photos/train/a/half.jpg", tmp_path / "photos/test/b/half.jpg"]
     for path in broken:

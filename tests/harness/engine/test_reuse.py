@@ -81,6 +81,50 @@ def test_photos_count_by_content_and_not_by_place_or_date(tmp_path, work):
         assert work() == expected
 
 
+def test_without_a_val_split_the_test_photos_are_in_no_runs_key(tmp_path, work):
+    for seed, split in enumerate(["train", "test"]):
+        write_classes(tmp_path / "photos" / split, seed=seed)
+    data = {"use": "image_folder", "path": "photos", "val": 0}
+    run_tiny(tmp_path, data=data)
+    work()
+    (tmp_path / "photos/test/a/0.png").unlink()
+    run_tiny(tmp_path, data=data)
+    assert work() == ["accuracy x2"]
+
+
+def test_an_untrained_arm_is_scored_once_for_all_seeds(tmp_path, work):
+    arms = {"a": {"mapping": "cartesian"}}
+    run_tiny(tmp_path, arms=arms, seeds=[3, 4], schedule="none", backbone={"use": "tiny", "trained": True})
+    assert work() == ["a", "accuracy x1"]
+
+
+def test_a_dry_run_says_what_is_left_and_writes_nothing(tmp_path, work):
+    run_tiny(tmp_path)
+    work()
+    before = sorted(tmp_path.rglob("*"))
+    changes = ["--set", "seeds=[0,1]", "--set", "evaluations=[accuracy,translation]"]
+    done = cli("run", tmp_path / "tiny.yaml", "--plugin", OUTSIDE, "--out", tmp_path / "out", "--dry-run", *changes)
+    lines = [" ".join(line.split()) for line in done.out.splitlines()]
+    assert lines[1].startswith("cartesian, seed 0 done translation")
+    assert lines[2].startswith("cartesian, seed 1 to do accuracy, translation")
+    assert "MB more on disk" in lines[-1]
+    assert (work(), sorted(tmp_path.rglob("*"))) == ([], before)
+
+
+def test_an_unfinished_change_leaves_the_finished_results_current(tmp_path):
+    summary = run_tiny(tmp_path).summary
+    changed = ["--set", "seeds=[0,1]", "--shard", "2/4"]
+    assert cli("run", tmp_path / "tiny.yaml", "--plugin", OUTSIDE, "--out", tmp_path / "out", *changed).status == 0
+    assert lpbench.load(tmp_path / "out").summary.equals(summary)
+
+
+def test_an_output_that_is_not_finite_fails_only_its_arm(tmp_path):
+    overflows = {"mapping": "polar", "schedule": {"lr": 1e20, "epochs": 1, "batch_size": 24}}
+    results = run_tiny(tmp_path, arms=TINY["arms"] | {"overflows": overflows})
+    assert [failure.arm for failure in results.failures] == ["overflows"]
+    assert set(results.curves.arm) == set(results.summary.arm) == {"cartesian", "logpolar"}
+
+
 def test_a_changed_weights_file_or_plugin_changes_the_key(tmp_path):
     registry = Registry.discover()
     weights = write_imagenet_checkpoint(tmp_path / "w.safetensors")
@@ -90,11 +134,12 @@ def test_a_changed_weights_file_or_plugin_changes_the_key(tmp_path):
     weights.write_bytes(weights.read_bytes()[:-1] + b"\x01")
     assert key_of(backbone) != before
 
-    plugin, keys = tmp_path / "plugin.py", set()
+    plugin, loaded = tmp_path / "plugin.py", []
     for text in (OUTSIDE.read_text(), OUTSIDE.read_text().replace("(1 - self.inner) * col", "col**2")):
         plugin.write_text(text)
-        keys.add(key_of(Registry.discover([plugin]).find("mapping", "rings")()))
-    assert len(keys) == 2
+        loaded.append(Registry.discover([plugin]).find("mapping", "rings")())
+    # Both keys are taken after the edit: each must speak for the code that was loaded.
+    assert key_of(loaded[0]) != key_of(loaded[1])
 
 
 def other_values(value, field, folder):

@@ -37,7 +37,7 @@ def test_two_ranks_train_the_same_weights_and_count_each_image_once(tmp_path):
     subprocess.run([*torchrun, "-m", "lpbench", *arguments], check=True, timeout=280)
     two = lpbench.load(tmp_path / "two")
     for arm in schedules:
-        assert two.records[arm][0].ranks == 2
+        assert two.records[arm][0].device.endswith("2 ranks")
         assert two.manifest.arm(arm).runs != one.manifest.arm(arm).runs
         torch.testing.assert_close(weights_of(two, arm), weights_of(one, arm), atol=1e-5, rtol=0)
     assert set(two.summary.images) == {21}

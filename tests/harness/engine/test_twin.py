@@ -94,7 +94,20 @@ def test_each_look_gives_a_row():
     torch.testing.assert_close(logits[1::2], network(images))
 
 
+def test_a_random_grid_is_the_same_whenever_it_is_built():
+    class Scrambled(lpbench.GridMapping):
+        name = "scrambled"
+
+        def locate(self, row, col):
+            return 2 * torch.rand_like(row) - 1, 2 * torch.rand_like(col) - 1
+
+    one, other = (lpbench.twin("test_resnet", Scrambled(), 32, pretrained=False) for _ in range(2))
+    assert torch.equal(one.see(smooth_images(1)), other.see(smooth_images(1)))
+
+
 def test_mistakes_are_named():
+    with pytest.raises(ValueError, match="1 images need a gaze"):
+        small()(smooth_images(1), Gaze.at(torch.zeros(4, 2)))
     with pytest.raises(UserError, match="Did you mean 'logpolar'"):
         small(mapping="logpolr")
     with pytest.raises(ValueError, match=r"floats .* in \[0, 1\]"):

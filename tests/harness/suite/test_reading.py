@@ -135,6 +135,12 @@ def test_a_wrong_set_is_blamed_and_not_the_file(tmp_path):
         load_suite(write_suite(tmp_path), "schedule.epoch=1")
 
 
+def test_removing_an_arm_that_is_not_there_is_refused(tmp_path):
+    with pytest.raises(UserError, match="Did you mean 'logpolar'"):
+        load_suite(write_suite(tmp_path), "arms.logpolr=null")
+    assert cli("validate", "~nobody_at_all/x.yaml").status == 2
+
+
 def test_the_resolved_suite_loads_as_the_same_plan(tmp_path):
     data = {"use": "image_folder", "path": str(write_classes(tmp_path / "faces"))}
     suite = load_suite(write_suite(tmp_path, data=data, size=[16, 24], augment=["flip"]), "name='1e3'")

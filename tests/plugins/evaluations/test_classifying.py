@@ -1,5 +1,7 @@
 """Evaluations of one look, against networks whose answers are known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -9,12 +11,13 @@ from lpbench import Scene, UserError
 from lpbench.results.summary import _cells
 from lpbench.testing.props import small_batch, small_network
 from lpbench_plugins.corruptions import ALEXNET_ERRORS, NAMES
+from lpbench_plugins.datasets.coco import Coco
 from lpbench_plugins.evaluations.accuracy import hits
 from lpbench_plugins.evaluations.attacks import attack
 from lpbench_plugins.evaluations.corruptions import Corruptions
 from lpbench_plugins.evaluations.geometry import RotationScale, RotationSweep
 from lpbench_plugins.evaluations.label_groups import LabelGroup, _imagenet_ids
-from support import run_tiny, write_classes, write_imagenet_checkpoint
+from support import run_tiny, write_classes, write_coco, write_imagenet_checkpoint
 
 IMAGENET = Scene(_imagenet_ids(), ["a"], [_imagenet_ids()], False, 224, "full")
 
@@ -145,6 +148,39 @@ def test_wordnet_folders_get_imagenets_indices_and_other_names_are_refused(tmp_p
         run_tiny(tmp_path, **suite, data={"use": "image_folder", "path": "other"})
     with pytest.raises(UserError, match="head is random"):
         run_tiny(tmp_path, schedule="none")
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_own_checkpoints_are_scored_as_they_are_and_told_apart(tmp_path):
+    import timm
+
+    arms = {}
+    for label, name in enumerate("AB"):
+        weights = timm.create_model("test_resnet", num_classes=3).state_dict()
+        weights["fc.bias"][label] = 100
+        (tmp_path / name).mkdir()
+        torch.save(weights, tmp_path / name / "best.pth")
+        arms[name] = {"mapping": "cartesian", "backbone": {"checkpoint": f"{name}/best.pth"}}
+    backbone = {"use": "timm", "model": "test_resnet", "head": "keep"}
+    results = run_tiny(tmp_path, arms=arms, backbone=backbone, schedule="none", size=32)
+    assert results.per_image.groupby("arm").head(3).top1.tolist() == [1, 0, 0, 0, 1, 0]
+    one, other = (arm.settings["backbone"] for arm in results.manifest.arms)
+    assert (one["checkpoint"] != other["checkpoint"], one["pretrained"]) == (True, False)
+
+
+def test_a_truth_that_marks_more_than_the_group_is_refused(tmp_path):
+    path = write_coco(tmp_path)
+    path.write_text(path.read_text().replace('"animal"}', '"animal"}, {"id": 2, "name": "car"}'))
+    scenes = [replace(IMAGENET, truth_within=Coco(path=path, categories=c).catalog().truth_within) for c in ([], "dog")]
+    LabelGroup(name="animal").check_outputs(scenes[1])
+    with pytest.raises(UserError, match="categories: animal"):
+        LabelGroup(name="animal").check_outputs(scenes[0])
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_the_verdict_counts_upside_down_once(tmp_path):
+    sweep = run_tiny(tmp_path, evaluations=[{"use": "rotation_sweep", "step": 90}]).findings[0]
+    assert [cell.at["angle"] for cell in sweep.counted()] == [-90, 0, 90, 180]
 
 
 @pytest.mark.usefixtures("no_figures")

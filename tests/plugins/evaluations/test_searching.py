@@ -52,6 +52,7 @@ def test_the_map_peaks_on_a_target_at_a_known_place(mapping, height, width):
     arrays = LikelihoodMaps(group=None).measure(searcher(mapping), batch.floats(), batch, {"ratio": 0.3})
     assert divmod(int(arrays["map"][0].argmax()), 8) == (row, column)
     assert arrays["pointing"] == arrays["auc"] == 1
+    assert arrays["likelihood_absent"].isnan()
     assert arrays["likelihood_in"] > arrays["likelihood_out"]
 
 
