@@ -7,6 +7,7 @@ import hashlib
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -24,8 +25,8 @@ _SHARE_OF_FREE_GPU_MEMORY = 0.25
 
 
 def _sent(batch: Batch, device: torch.device) -> Batch:
-    tensors = {name: send(value, device) for name, value in vars(batch).items() if isinstance(value, Tensor)}
-    return Batch(**vars(batch) | tensors)
+    truth = None if batch.truth is None else send(batch.truth, device)
+    return replace(batch, images=send(batch.images, device), labels=send(batch.labels, device), truth=truth)
 
 
 class PhotoSet:

@@ -30,7 +30,7 @@ class _Grid:
         self.ys = list(dict.fromkeys(cell.at[metric.y] for cell in cells))
         self.worded = any(isinstance(level, str) for level in self.xs)
         self.width = min(max(0.42 * len(self.xs) + 0.8, 2.6), 14)
-        self.height = min(0.3 * len(self.ys) + 0.75 + 0.6 * self.worded, 12)
+        self.height = min(0.3 * max(len(self.ys), 3) + 0.75 + 0.6 * self.worded, 12)
 
     def draw(
         self,

@@ -13,7 +13,7 @@ def scale_of(metric: Metric) -> float:
 def number(value: float, metric: Metric, signed: bool = False) -> str:
     if math.isnan(value):
         return "undefined"
-    digits = 1 if metric.percent else 2 if abs(value) >= 0.1 or not value else 4
+    digits = 1 if metric.percent else 3
     return f"{round(value * scale_of(metric), digits) + 0:{'+' * signed}.{digits}f}".replace("-", "−")
 
 

@@ -36,7 +36,7 @@ def _many_cells(finding: Finding, arm: str, cells: list[Cell]) -> str:
     if undecided == len(cells):
         text = f"{arm} can't be told apart from {baseline} in any single one of the {len(cells)} conditions."
     else:
-        text = f"{arm} beats {baseline} in {len(wins)} of {len(cells)} conditions{_where(finding, wins)}"
+        text = f"{arm} beats {baseline} in {len(wins) or 'none'} of {len(cells)} conditions{_where(finding, wins)}"
         text += f" and loses in {len(losses) or 'none'}{_where(finding, losses)}."
         text += f" In the other {undecided} they can't be told apart." * bool(undecided)
     mean = number(fmean(cell.delta.value for cell in cells), finding.metric, signed=True)
