@@ -16,11 +16,12 @@ KILLS = int(os.environ.get("LPBENCH_KILLS", 4))
 
 # Saves as often as a long run would, says what it is busy with, and is slow enough to be caught at it.
 ANNOUNCER = """
-import time
+import signal, time
 from lpbench import Augmentation, hookimpl
 from lpbench.engine import evaluating, training
 from lpbench_plugins.evaluations.geometry import RotationScale
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs inherit "ignore"
 evaluating.SECONDS_BETWEEN_SAVES = training.WORK_PER_SAVE = 0
 
 class Announce(Augmentation):
@@ -83,7 +84,8 @@ def test_killed_at_random_moments_it_ends_as_if_undisturbed(job, tmp_path):
                 moment -= line.strip() == phase
             time.sleep(rng.uniform(0, 0.004))
             process.send_signal(stop)
-        assert process.returncode != 0
+            process.communicate()
+        assert process.returncode in (-stop, 128 + stop)
         assert lpbench.load(tmp_path).unfinished
     last = subprocess.run([*run, "--out", tmp_path], capture_output=True, text=True, check=True).stdout.splitlines()
     assert last.count("training") == 0
