@@ -38,7 +38,8 @@ class Metric(BaseModel):
     """`ratio`: the first array's mean over the second's. `auc`: of a score, against a truth of 0 or 1.
     `worst`: each image's worst value in a pool. `relative`: the arm over its baseline, averaged over pools."""
     pools: list[tuple[Condition, dict[str, float]]] = []
-    """Rows that combine conditions: each row's own condition, and a weight by condition label."""
+    """Rows that combine conditions: each row's own condition, and a weight by condition label.
+    A row is the weighted mean or, if its weights sum to 0, the weighted sum: a paired contrast."""
     along: tuple[str, list[int]] | None = None
     """For arrays of [B, M]: the name of the second axis and its M levels, which become conditions."""
     better: Literal["higher", "lower"] = "higher"

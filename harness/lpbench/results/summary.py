@@ -66,7 +66,7 @@ def _pooled(array: np.ndarray, metric: Metric, weights: dict[str, float], labels
         return chosen.min(axis=1) if metric.better == "higher" else chosen.max(axis=1)
     # Without a library's threads, whose order of addition varies.
     total = sum(weight * chosen[:, index].astype(np.float64) for index, weight in enumerate(weights.values()))
-    return np.asarray(total) / sum(weights.values())
+    return np.asarray(total) / (sum(weights.values()) or 1)
 
 
 def _tables(

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from lpbench.nn import Network
 
 
+_LEAST_CURVE = 4
+
+
 class _Turning(Classifying):
     disc: bool = True
     """Show every arm the image's inscribed disc, upright too, since empty corners would betray the angle."""
@@ -81,8 +84,22 @@ class RotationSweep(_Turning):
                 "title": f"{title} at each image's worst angle",
                 "reducer": "worst",
             }
-            metrics += [pooled, pooled.model_copy(update=worst)]
+            metrics += [pooled, pooled.model_copy(update=worst), self._drop(metric)]
         return metrics
+
+    def _drop(self, metric: Metric) -> Metric:
+        """Upright less turned, paired by photo. At 180 degrees it is the inversion effect."""
+        upright = condition_label({"angle": 0})
+        turned = [cell for cell in self.conditions() if cell["angle"] not in (0, -180)]
+        drop = Metric(
+            name=f"{metric.name}_drop",
+            title=f"{metric.title} lost by turning",
+            arrays=metric.arrays or (metric.name,),
+            pools=[(cell, {upright: 1.0, condition_label(cell): -1.0}) for cell in turned],
+            better="lower",
+            bounded=False,
+        )
+        return drop if len(turned) < _LEAST_CURVE else drop.model_copy(update={"view": "curve", "x": "angle"})
 
 
 class Translation(Classifying):

@@ -51,6 +51,16 @@ def test_the_worst_case_is_per_image():
     assert summarise(RotationSweep(step=90), IMAGENET, "top1_worst", right)[0].estimate.value == 0.5
 
 
+def test_the_drop_is_upright_less_turned_photo_by_photo():
+    from scipy.stats import ttest_rel
+
+    right = (np.random.default_rng(0).random((1, 3, 200)) < np.array([0.4, 0.9, 0.4])[:, None]).astype(np.float32)
+    (cell,) = summarise(RotationSweep(step=180), IMAGENET, "top1_drop", right)
+    paired = ttest_rel(right[0, 1], right[0, 2]).confidence_interval()
+    assert cell.at == {"angle": 180}
+    assert (cell.estimate.low, cell.estimate.high) == pytest.approx(paired, abs=1e-6)
+
+
 def test_alexnets_own_errors_give_an_mce_of_100():
     evaluation, batch = Corruptions(), small_batch([0])
 
