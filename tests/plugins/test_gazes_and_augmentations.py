@@ -67,6 +67,12 @@ def test_each_image_gets_its_own_draw(augmentation):
     assert len(changed.flatten(1).unique(dim=0)) > 1
 
 
+def test_zoom_leaves_the_rest_of_the_images_alone():
+    images = smooth_images(1).expand(400, -1, -1, -1)
+    change = (Zoom(least=0.5, most=1, p=0.3).apply(images, draws(400)) - images).abs().flatten(1).amax(1)
+    assert (change > 1e-4).float().mean() == pytest.approx(0.3, abs=0.06)
+
+
 def test_flip_grey_and_rotation_are_torchvisions():
     images = smooth_images(3)
     torch.testing.assert_close(Flip(p=1).apply(images, draws(3)), tv.horizontal_flip(images))

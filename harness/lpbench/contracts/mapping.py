@@ -28,6 +28,10 @@ class Mapping(Component):
         Views are ordered image by image. A view of ratio 1 spans about `resolution` source pixels.
         """
 
+    def build_alignment(self, size: Size) -> nn.Module | None:
+        """A module without weights, views -> views, that undoes a roll. It counts as the start of the backbone."""
+        return None
+
     def periodic_axes(self) -> tuple[bool, bool]:
         """`periodic`, for mappings whose geometry depends on their options."""
         return self.periodic

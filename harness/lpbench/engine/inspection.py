@@ -64,5 +64,5 @@ def picture_views(network: Network, images: Tensor) -> list[Strip]:
     gaze.xy[4] = torch.tensor([0.3, -0.2])
     return [
         Strip.of(caption, network.frame(sources), "source", titles, shared=True),
-        Strip.of(caption, network.see(sources, gaze)),
+        Strip.of(caption, network.align(network.see(sources, gaze))),
     ]

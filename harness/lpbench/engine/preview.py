@@ -75,7 +75,9 @@ def write_preview(image: Path, mappings: list[str], gaze: str, size: int, out: P
 
     titles = [*_MOVES, *(f"fixation {index + 1}" for index in range(_FIXATIONS))]
     rows = [Strip.of("", _marked(images, looks.xy[:, 0]), "source", titles)]
-    rows += [Strip.of("", mapping.build((size, size), resolution)(images, looks), name) for name, mapping in chosen]
+    for name, mapping in chosen:
+        align = mapping.build_alignment((size, size)) or torch.nn.Identity()
+        rows.append(Strip.of("", align(mapping.build((size, size), resolution)(images, looks)), name))
     with house_style():
         figure = sheet(rows, "preview")
     out.parent.mkdir(parents=True, exist_ok=True)

@@ -33,6 +33,7 @@ class Network(nn.Module):
             # A grid that is drawn at random must be the same one when the network is loaded again.
             torch.default_generator.manual_seed(0)
             self.mapper = mapping.build(size, resolution)
+        self.align = mapping.build_alignment(size) or nn.Identity()
         self.body = body
         self.size, self.resolution, self.framing = size, resolution, framing
         self.frames_views = False
@@ -95,7 +96,7 @@ class Network(nn.Module):
 
     def encode(self, views: Tensor) -> Tensor:
         """Views in [0, 1] to features [N, D]."""
-        normalised = ((views - self.mean) / self.std).to(self.mean.dtype, memory_format=self.memory_format)
+        normalised = ((self.align(views) - self.mean) / self.std).to(self.mean.dtype, memory_format=self.memory_format)
         with self._autocast():
             return self.body.features(normalised).to(self.mean.dtype)
 

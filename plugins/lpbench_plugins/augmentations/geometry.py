@@ -87,8 +87,11 @@ class Zoom(Augmentation):
     """The smallest scale. Scales are drawn evenly in their logarithm."""
     most: float = Field(default=1.2, ge=1, le=4)
     """The largest scale."""
+    p: float = Field(default=1.0, ge=0, le=1)
+    """The share of images that are changed."""
 
     def apply(self, images: Tensor, draws: Draws) -> Tensor:
         from lpbench.imaging import warp
 
-        return warp(images, scale=draws.uniform("scale", 1, math.log(self.least), math.log(self.most)).exp())
+        log_scale = draws.uniform("scale", 1, math.log(self.least), math.log(self.most))
+        return warp(images, scale=(log_scale * (draws.uniform("p") < self.p)).exp())

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from lpbench import Mapping, Size
 from lpbench_plugins.mappings.cartesian import Cartesian
@@ -23,6 +23,9 @@ class _Before(Mapping):
 
     def wrapped_axes(self) -> tuple[bool, bool]:
         return self.then.wrapped_axes() if self.wrap else (False, False)
+
+    def build_alignment(self, size: Size) -> nn.Module | None:
+        return self.then.build_alignment(size)
 
 
 class Foveated(_Before):
@@ -66,6 +69,12 @@ class RoundTrip(Mapping):
 
     through: LogPolar = LogPolar()
     """The options of the `logpolar` view in between."""
+
+    @model_validator(mode="after")
+    def _check_unaligned(self) -> Self:
+        if self.through.align:
+            raise ValueError("`through` can't take `align`, which acts only on the view that the network gets")
+        return self
 
     def build(self, size: Size, resolution: int) -> nn.Module:
         from lpbench_plugins.mappings.return_trip import ReturnTrip

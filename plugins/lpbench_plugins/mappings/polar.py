@@ -11,7 +11,10 @@ from pydantic import Field, model_validator
 from lpbench import GridMapping, Size
 
 if TYPE_CHECKING:
-    from torch import Tensor
+    from torch import Tensor, nn
+
+# Farther out lies the background, which has no part in the symmetry.
+_ALIGNED_WITHIN = 0.5
 
 
 class _Radial(GridMapping):
@@ -23,6 +26,8 @@ class _Radial(GridMapping):
     """Where the radial range starts, in half-widths of the view."""
     outer: float = Field(default=1.0, gt=0)
     """Where it ends; 1 is the inscribed circle, and more reaches past the picture."""
+    align: bool = False
+    """Roll each view until its axis of mirror symmetry is upright, so that the strides always meet it alike."""
 
     @model_validator(mode="after")
     def _check_range(self) -> Self:
@@ -37,6 +42,14 @@ class _Radial(GridMapping):
     def place(self, row: Tensor, col: Tensor, size: Size, resolution: int) -> tuple[Tensor, Tensor]:
         angle, radius = math.tau * row / size[0], self.radius((col + 0.5) / size[1])
         return radius * angle.cos(), -radius * angle.sin()
+
+    def build_alignment(self, size: Size) -> nn.Module | None:
+        import torch
+
+        from lpbench_plugins.mappings.alignment import MirrorAlignment
+
+        radii = self.radius((torch.arange(size[1], device="cpu") + 0.5) / size[1])
+        return MirrorAlignment(max(int((radii < _ALIGNED_WITHIN).sum()), 1)) if self.align else None
 
 
 class Polar(_Radial):
