@@ -42,6 +42,13 @@ def test_the_thesis(name, data, tmp_path):
 
 
 @pytest.mark.usefixtures("no_figures")
+@pytest.mark.parametrize("name", ["upright_twin", "controls", *(n for n in bundled_suites() if "questions/" in n)])
+def test_the_open_questions(name, data, tmp_path):
+    overrides = [*SHRUNK, "backbone={use: timm, model: test_resnet, pretrained: false}"]
+    assert_complete(lpbench.run(name, tmp_path, data=data / "faces", overrides=overrides))
+
+
+@pytest.mark.usefixtures("no_figures")
 @pytest.mark.parametrize("name", ["jeremie2023/vgg16", "jeremie2023/resnet101"])
 def test_the_retinotopy_paper(name, data, tmp_path):
     overrides = [*SHRUNK, f"backbone.checkpoint={data}/weights.safetensors"]
