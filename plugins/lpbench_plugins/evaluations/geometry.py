@@ -99,7 +99,11 @@ class RotationSweep(_Turning):
             better="lower",
             bounded=False,
         )
-        return drop if len(turned) < _LEAST_CURVE else drop.model_copy(update={"view": "curve", "x": "angle"})
+        if len(turned) < _LEAST_CURVE:
+            return drop
+        # Without its point at 0, the line would bridge the gap and show a loss there.
+        pools = sorted([*drop.pools, ({"angle": 0}, {upright: 0.0})], key=lambda pool: pool[0]["angle"])
+        return drop.model_copy(update={"pools": pools, "view": "curve", "x": "angle"})
 
 
 class Translation(Classifying):

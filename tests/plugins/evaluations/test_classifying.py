@@ -61,6 +61,13 @@ def test_the_drop_is_upright_less_turned_photo_by_photo():
     assert (cell.estimate.low, cell.estimate.high) == pytest.approx(paired, abs=1e-6)
 
 
+def test_the_drops_curve_passes_through_0_upright():
+    right = np.zeros((1, 9, 4), np.float32)
+    right[0, 4] = 1
+    cells = summarise(RotationSweep(step=45), IMAGENET, "top1_drop", right)
+    assert [cell.estimate.value for cell in cells] == [1, 1, 1, 0, 1, 1, 1, 1]
+
+
 def test_alexnets_own_errors_give_an_mce_of_100():
     evaluation, batch = Corruptions(), small_batch([0])
 
