@@ -59,6 +59,8 @@ class Metric(BaseModel):
     x: str = ""
     y: str = ""
     """The condition axes along a curve, or across and down a heat map."""
+    even: bool = False
+    """Space a curve's levels evenly, whatever their values."""
     chance: float | None = None
     """Drawn as a line under a curve."""
 

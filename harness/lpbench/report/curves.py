@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Drawing
 from matplotlib.lines import Line2D
 
+from lpbench.contracts.results import level_label
 from lpbench.manifest import RunRecord
 from lpbench.report.blocks import Figure
 from lpbench.report.canvas import finish, folded, look_of, new_drawing
@@ -39,7 +40,8 @@ def metric_curve(finding: Finding, arms: list[str]) -> Figure:
         for arm, cells in lines.items():
             worded = any(isinstance(cell.at[metric.x], str) for cell in cells)
             cells = cells if worded else sorted(cells, key=lambda cell: cell.at[metric.x])
-            xs, look = [cell.at[metric.x] for cell in cells], look_of(arms.index(arm))
+            xs = [level_label(cell.at[metric.x]) if metric.even else cell.at[metric.x] for cell in cells]
+            look = look_of(arms.index(arm))
             value, low, high = np.array([[c.estimate.value, c.estimate.low, c.estimate.high] for c in cells]).T * scale
             axes.fill_between(xs, low, high, color=look["color"], alpha=0.18, linewidth=0)
             axes.plot(xs, value, markersize=2.5, linewidth=1.2, **look)

@@ -34,10 +34,12 @@ class Adversarial(Evaluation):
         return attack(model, images, model.targets(batch), float(condition["epsilon"]) / 255, self.steps, seeds)
 
     def metrics(self, scene: Scene) -> list[Metric]:
+        attacks = {"pgd": "PGD", "fgsm": "FGSM", "noise": "random noise"}
         return [
-            Metric(name="pgd", title="top-1 accuracy under PGD", view="curve", x="epsilon"),
-            Metric(name="fgsm", title="top-1 accuracy under FGSM", view="curve", x="epsilon"),
-            Metric(name="noise", title="top-1 accuracy under random noise", view="curve", x="epsilon"),
+            *(
+                Metric(name=name, title=f"top-1 accuracy under {title}", view="curve", x="epsilon", even=True)
+                for name, title in attacks.items()
+            ),
             Metric(name="masking", title="photos that survive PGD but not FGSM or noise", better="lower"),
         ]
 
