@@ -102,7 +102,8 @@ class RotationSweep(_Turning):
         if len(turned) < _LEAST_CURVE:
             return drop
         # Without its point at 0, the line would bridge the gap and show a loss there.
-        pools = sorted([*drop.pools, ({"angle": 0}, {upright: 0.0})], key=lambda pool: pool[0]["angle"])
+        zero: Condition = {"angle": 0}
+        pools = sorted([*drop.pools, (zero, {upright: 0.0})], key=lambda pool: float(pool[0]["angle"]))
         return drop.model_copy(update={"pools": pools, "view": "curve", "x": "angle"})
 
 
