@@ -1,0 +1,126 @@
+name: faces_curriculum
+description: A pretrained ResNet-18 and its log-polar twin learn faces by the curriculum
+  of Kapoor (2024), and are tested upright, turned, scaled and corrupted.
+data:
+  use: orl_faces
+  crop: 1.0
+  val: 0.1
+  test: 0.3
+  split_seed: 0
+split: test
+size: 64
+resolution: 128
+framing: disc
+seeds:
+- 0
+- 1
+- 2
+backbone:
+  use: timm
+  model: resnet18.a1_in1k
+  pretrained: true
+  checkpoint: null
+  head: auto
+  freeze: []
+  options: {}
+schedule:
+  use: curriculum
+  epochs: 8
+  batch_size: 32
+  optimizer: adamw
+  lr: 0.003
+  momentum: 0.9
+  weight_decay: 0.01
+  warmup: 0.1
+  decay: cosine
+  label_smoothing: 0.0
+  identities: true
+  first: 4
+  blur: true
+  sigma: 5.0
+  last_epochs: null
+gaze:
+  use: jitter
+  amount: 0.08
+augment:
+- use: flip
+  p: 0.5
+arms:
+  cartesian:
+    mapping:
+      use: cartesian
+      wrap: true
+      antialias: true
+  logpolar:
+    mapping:
+      use: logpolar
+      wrap: true
+      antialias: true
+      inner: 0.0
+      outer: 1.0
+      align: false
+      fovea: 0.3
+evaluations:
+- use: accuracy
+  id: null
+  data: null
+  split: null
+  limit: null
+  group: null
+- use: rotation_scale
+  id: null
+  data: null
+  split: null
+  limit: null
+  group: null
+  disc: true
+  angles:
+  - 0.0
+  - 45.0
+  - 90.0
+  - 135.0
+  - 180.0
+  scales:
+  - 1.0
+  - 0.875
+  - 0.75
+  - 0.625
+  - 0.5
+- use: corruptions
+  id: null
+  data: null
+  split: null
+  limit: null
+  names:
+  - gaussian_noise
+  - shot_noise
+  - impulse_noise
+  - defocus_blur
+  - glass_blur
+  - motion_blur
+  - zoom_blur
+  - snow
+  - frost
+  - fog
+  - brightness
+  - contrast
+  - elastic_transform
+  - pixelate
+  - jpeg_compression
+  - speckle_noise
+  - gaussian_blur
+  - spatter
+  - saturate
+  severities:
+  - 1
+  - 2
+  - 3
+  - 4
+  - 5
+  jpeg: auto
+  frost_photos: null
+  released: null
+  seed: 0
+precision: auto
+compile: false
+photos: true
