@@ -17,4 +17,4 @@ arms:
   without seam: {mapping: logpolar}
 evaluations:
   - accuracy
-  - {use: rotation_sweep, step: 180}
+  - {use: rotation_sweep, step: 45}
