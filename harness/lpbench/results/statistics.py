@@ -61,7 +61,8 @@ def estimate_difference(table: np.ndarray, fraction: bool) -> Estimate:
     # Arms that agree on every one of N images may still differ on about 3 in N others.
     value, (error, freedom) = float(table.mean()), _error(table, 2 / images**2 if fraction else 0.0)
     p = 2 * float(stdtr(freedom, -abs(value) / error)) if error else float(value == 0)
-    reach, bound = _critical(freedom) * error, 1.0 if fraction else math.inf
+    # Two contrasts can differ by more than 1.
+    reach, bound = _critical(freedom) * error, max(float(np.abs(table).max()), 1.0) if fraction else math.inf
     return Estimate(value, max(value - reach, -bound), min(value + reach, bound), p)
 
 

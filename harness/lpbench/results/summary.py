@@ -98,16 +98,20 @@ def _cells(
 ) -> list[Cell]:
     reference = arrays if baseline is None else baseline
     mine, theirs = (_tables(metric, conditions, side, reference) for side in (arrays, reference))
+    contrasts = [at for at, weights in metric.pools if any(weights.values()) and not sum(weights.values())]
     cells = []
     for at, table in mine:
         kept = present(table)
         if metric.bounded and kept.size and not -1e-6 <= kept.mean() <= 1 + 1e-6:
             metric = metric.model_copy(update={"bounded": False})  # a plugin's claim that its values belie
-        cell = Cell(at, estimate_mean(kept, metric.bounded), kept.shape[1])
+        # A contrast of fractions is a paired difference, uncertain even where no image differs.
+        paired = at in contrasts and metric.percent and bool((np.abs(kept) <= 1).all())
+        estimate = estimate_difference(kept, True) if paired else estimate_mean(kept, metric.bounded)
+        cell = Cell(at, estimate, kept.shape[1])
         if baseline is not None:
             difference = present(table - next(theirs)[1])
             # One and the same network can't differ from itself on other images either.
-            cell.delta = estimate_difference(difference, metric.bounded and not same_runs)
+            cell.delta = estimate_difference(difference, (metric.bounded or paired) and not same_runs)
         cells.append(cell)
     for cell, q in zip(cells, false_discovery_rates(np.array([cell.delta.p for cell in cells])), strict=True):
         cell.q = float(q)

@@ -61,6 +61,12 @@ def test_the_drop_is_upright_less_turned_photo_by_photo():
     assert (cell.estimate.low, cell.estimate.high) == pytest.approx(paired, abs=1e-6)
 
 
+def test_a_drop_that_no_photo_shows_is_still_uncertain():
+    (cell,) = summarise(RotationSweep(step=180), IMAGENET, "top1_drop", np.ones((3, 3, 100), np.float32))
+    rule_of_three = 3 / 100
+    assert (cell.estimate.low, cell.estimate.high) == pytest.approx((-rule_of_three, rule_of_three), rel=0.1)
+
+
 def test_the_drops_curve_passes_through_0_upright():
     right = np.zeros((1, 9, 4), np.float32)
     right[0, 4] = 1
