@@ -6,7 +6,7 @@ data: orl_faces
 size: 64
 resolution: 64   # so that the Cartesian arm gets the noisy pixels as they are
 framing: full
-seeds: [0, 1, 2]
+seeds: [0, 1, 2, 3, 4, 5, 6, 7]   # from random weights, three leave the intervals too wide
 backbone:        # ResNet-18 at half width, to suit a laptop
   {use: timm, model: resnet18, pretrained: false, options: {channels: [32, 64, 128, 256]}}
 schedule: {use: curriculum, epochs: 16, lr: 2e-3}

@@ -7,7 +7,7 @@ data: orl_faces
 size: 64
 resolution: 64
 framing: full
-seeds: [0, 1, 2]
+seeds: [0, 1, 2, 3, 4, 5, 6, 7]   # from random weights, three leave the intervals too wide
 backbone:   # ResNet-18 at half width, to suit a laptop
   {use: timm, model: resnet18, pretrained: false, options: {channels: [32, 64, 128, 256]}}
 schedule: {use: plain, epochs: 40, lr: 2e-3}
