@@ -79,7 +79,7 @@ evaluations:
   limit: null
   group: null
   disc: true
-  step: 180.0
+  step: 45.0
 precision: auto
 compile: false
 photos: true
