@@ -85,7 +85,7 @@ _UNTRAINED = {"seeds": [0, 1, 2], "schedule": {"use": "plain", "epochs": 1}}
 def rotation_scale(folder, world):
     """Two arms by three seeds, on two cells that both need resampling. Loading the networks isn't timed."""
     cells = [{"use": "rotation_scale", "angles": 45, "scales": [1, 0.75]}]
-    for size, photos, rounds in [(64, 64, 10), (224, 20, 5)]:
+    for size, photos, rounds in [(64, 128, 8), (224, 20, 5)]:
         photos = 1024 if world.device.type == "cuda" else photos
         sitting, work = _sitting(plan_of(folder / str(size), world, size, 8, photos, evaluations=cells, **_UNTRAINED))
         batch = min(sitting.batch_size, photos)

@@ -36,12 +36,12 @@ def _command(*arguments):
 
 def faces(folder, world):
     """The bare backbone is timed before and after, and scaled to the run's steps and forward passes."""
-    # 28 is the mean batch of the suite's 160 steps.
-    step, forward = bare_training(world, 64, 28, 40, classes=40), stock_forward(world, 64, 64, 40)
+    # 28 is the mean batch of the suite's 160 steps, and 120 the test split.
+    step, forward = bare_training(world, 64, 28, 40, classes=40), stock_forward(world, 64, 120, 20)
     step(), forward()
-    rates = [(seconds(step) / 40, seconds(forward) / (64 * 40))]
+    rates = [(seconds(step) / 40, seconds(forward) / (120 * 20))]
     taken, memory = _command("run", "faces_curriculum", "--out", folder / "out")
-    rates.append((seconds(step) / 40, seconds(forward) / (64 * 40)))
+    rates.append((seconds(step) / 40, seconds(forward) / (120 * 20)))
     results = lpbench.load(folder / "out")
     steps = results.curves.groupby(["arm", "seed"]).step.max().sum()
     validated = 6 * 8 * (4 + 8 + 16 + 32 + 40)

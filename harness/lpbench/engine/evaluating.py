@@ -18,6 +18,7 @@ from lpbench.engine.pieces import Pieces
 from lpbench.engine.plan import Plan, Run, Scoring
 from lpbench.progress import bar, say
 from lpbench.store import write_strips
+from lpbench.wording import counted
 
 SECONDS_BETWEEN_SAVES = 5.0
 ILLUSTRATED_PHOTOS = 12
@@ -26,8 +27,10 @@ _RUNS_AT_ONCE = 64
 
 
 def batch_size_of(scoring: Scoring, device: torch.device) -> int:
-    pixels = 2**23 if device.type == "cuda" else 2**20
-    fitting = min(max(pixels // scoring.photos.fit.side**2, 1), 512)
+    side = scoring.photos.fit.side
+    # A CPU reorders the weights at every call, which small views repay only in large batches.
+    pixels = 2**23 if device.type == "cuda" else 2**21 if side <= 128 else 2**20
+    fitting = min(max(pixels // side**2, 1), 512)
     return min(fitting, scoring.evaluation.batch_limit or fitting)
 
 
@@ -165,4 +168,4 @@ def evaluate(plan: Plan, scoring: Scoring, runs: list[Run]) -> None:
                 folders[run.key].failure.unlink(missing_ok=True)
             started = time.monotonic()
             Sitting(plan, scoring, waiting).sit()
-            say(f"{scoring.id}: scored {len(waiting)} runs in {time.monotonic() - started:.0f} s")
+            say(f"{scoring.id}: scored {counted(len(waiting), 'run')} in {time.monotonic() - started:.0f} s")
