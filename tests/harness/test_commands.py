@@ -33,6 +33,7 @@ def test_compare_sets_each_model_against_its_own_twin_and_saves_the_suite(tmp_pa
         "test_vit logpolar": "test_vit cartesian",
     }
     assert [arm.settings["schedule"]["lr"] for arm in results.manifest.arms] == [3e-3, 3e-3, 3e-4, 3e-4]
+    assert "Each differs from its baseline only in: mapping." in (tmp_path / "o/report.md").read_text("utf-8")
     again = cli("run", tmp_path / "o/suite.yaml", "--out", tmp_path / "o")
     assert "4 of 4 runs are finished already" in again.err
 

@@ -35,10 +35,13 @@ def _differing(key: str, values: list[Any]) -> Iterator[list[str]]:
 def differences(results: Results) -> Iterator[Block]:
     arms = results.manifest.arms
     rows = [row for key in arms[0].settings for row in _differing(key, [arm.settings[key] for arm in arms])]
+    pairs = [(arm.settings, results.manifest.arm(arm.baseline).settings) for arm in arms if arm.baseline]
+    within = listed(key for key in arms[0].settings if any(mine[key] != theirs[key] for mine, theirs in pairs))
     yield Heading("What differs between the arms")
     if len(arms) > 1:
         keys = listed(dict.fromkeys(row[0].partition(".")[0] for row in rows))
-        yield Paragraph(f"The arms differ only in: {keys}." if rows else "The arms have the same settings.")
+        text = f"The arms differ only in: {keys}." if rows else "The arms have the same settings."
+        yield Paragraph(text + f" Each differs from its baseline only in: {within}." * (within not in ("", keys)))
     side = results.manifest.resolution
     if enlarged := [arm.name for arm in arms if min(arm.settings["size"]) > side]:
         text = f"The source has only {side} px, and is enlarged for {listed(enlarged)}. `resolution` sets it."

@@ -14,8 +14,8 @@ from matplotlib.font_manager import fontManager
 from lpbench.progress import say
 from lpbench.report.blocks import Figure
 
-# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
-_COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart. Grey replaces their yellow.
+_COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 _WIDER_FONTS = ("Noto Sans CJK", "Arial Unicode", "Microsoft YaHei", "WenQuanYi")
 _NO_GLYPH = "No installed font has all the characters in your names, so figures show some as boxes."
 _MARKERS = "osD^v"
@@ -36,8 +36,8 @@ def look_of(index: int) -> dict[str, Any]:
     return {"color": _COLORS[index % len(_COLORS)], "marker": _MARKERS[index % len(_MARKERS)]}
 
 
-def folded(text: str, width: int) -> str:
-    return fill(text, width, max_lines=4, placeholder="…")
+def folded(text: str, width: int, lines: int = 4) -> str:
+    return fill(text, width, max_lines=lines, placeholder="…")
 
 
 @contextmanager

@@ -81,19 +81,22 @@ def training_curves(records: dict[str, list[RunRecord]], arms: list[str], name: 
         kin = next((axes for axes in drawing.axes if axes.get_label() == term.partition(",")[0]), None)
         axes = drawing.add_subplot(down, across, index, label=term, sharey=kin)
         for arm, runs in records.items():
-            color = look_of(arms.index(arm))["color"]
+            look = look_of(arms.index(arm))
             for split, dashes in (("train", "--"), ("val", "-")):
                 table = np.array([[getattr(e, split).get(term, np.nan) for e in run.epochs] for run in runs])
                 xs = np.arange(1, table.shape[1] + 1)
-                marker = "o" if len(xs) == 1 else ""
-                axes.plot(xs, table.mean(axis=0), linestyle=dashes, color=color, linewidth=1.1, marker=marker)
+                last = {"markevery": [-1], "markersize": 3.5, "fillstyle": "full" if split == "val" else "none"}
+                axes.plot(xs, table.mean(axis=0), linestyle=dashes, linewidth=1.1, **look, **last)
                 if split == "val":
-                    axes.fill_between(xs, table.min(axis=0), table.max(axis=0), color=color, alpha=0.15, linewidth=0)
+                    axes.fill_between(xs, table.min(0), table.max(0), color=look["color"], alpha=0.15, linewidth=0)
         _mark_stages(axes, next(iter(records.values()))[0])
         axes.set(xlabel="epoch", ylabel=folded(term, 30))
         axes.locator_params(axis="x", integer=True, min_n_ticks=1)
-    splits: dict[str, Any] = {"training": "--"} | ({"validation": "-"} if epochs[0].val else {})
-    _legend(drawing, arms, list(records), {k: Line2D([], [], color="0.3", linestyle=v) for k, v in splits.items()})
+    grey: dict[str, Any] = {"color": "0.3", "marker": "o", "markersize": 3.5}
+    keys = {"training": Line2D([], [], linestyle="--", fillstyle="none", **grey)}
+    if epochs[0].val:
+        keys["validation"] = Line2D([], [], **grey)
+    _legend(drawing, arms, list(records), keys)
     caption = "The course of training, as means over seeds." + " Bands span the seeds' validation curves." * bool(
         epochs[0].val
     )

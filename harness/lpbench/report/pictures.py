@@ -12,7 +12,8 @@ def sheet(rows: list[Strip], name: str) -> Figure:
     across = max(len(row.tiles) for row in rows)
     side = min(8.0 / across, 1.25)
     titled = sum(bool(row.titles) for row in rows)
-    drawing = new_drawing(side * across + 1.0, side * len(rows) + 0.2 * titled + 0.05)
+    letters = 14 if all(len(row.label) <= 28 for row in rows) else 24
+    drawing = new_drawing(side * across + letters / 14, side * len(rows) + 0.2 * titled + 0.05)
     grid = drawing.subplots(len(rows), across, squeeze=False)
     for row, line in zip(rows, grid, strict=True):
         for index, axes in enumerate(line):
@@ -22,7 +23,7 @@ def sheet(rows: list[Strip], name: str) -> Figure:
                 axes.imshow(row.tiles[index], interpolation="none" if max(row.tiles[index].shape) < 200 else None)
             if index < len(row.titles):
                 axes.set_title(folded(row.titles[index], 22), fontsize=7)
-        line[0].set_ylabel(folded(row.label, 14), rotation=0, ha="right", va="center")
+        line[0].set_ylabel(folded(row.label, letters, 6), rotation=0, ha="right", va="center")
     return finish(drawing, name, rows[0].caption)
 
 
