@@ -27,6 +27,5 @@ def bar(title: str, total: int, unit: str) -> tqdm:
         dynamic_ncols=True,
         mininterval=interval,
         maxinterval=60,
-        delay=interval,
-        disable=not _is_first_rank(),
+        disable=not (total and _is_first_rank()),
     )

@@ -146,7 +146,7 @@ class Store:
         if foreign := [name for name in names if self.is_foreign(name)]:
             raise UserError(
                 f"{self.folder}: lpbench would overwrite {', '.join(foreign)}, which it didn't write or which "
-                "changed since. Rename or move that, or choose another --out."
+                "changed since. Rename or move that first."
             )
 
     def publish(self, files: dict[str, bytes]) -> None:

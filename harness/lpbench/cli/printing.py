@@ -51,8 +51,10 @@ def conclude(results: Results, partial: bool = False) -> int:
 
 
 def show_forecasts(device: str, forecasts: list[Forecast]) -> None:
-    rows = [[f.run, f.state, ", ".join(f.evaluations) or "none", duration(f.seconds)] for f in forecasts]
-    _columns([["run", "training", "evaluations left", "time"], *rows], indent="")
+    rows = [
+        [f.run, f"{f.steps:,}", f.state, ", ".join(f.evaluations) or "none", duration(f.seconds)] for f in forecasts
+    ]
+    _columns([["run", "steps", "training", "evaluations left", "time"], *rows], indent="")
     seconds, kept = sum(f.seconds for f in forecasts), sum(f.kept_bytes for f in forecasts)
     passing = max(f.checkpoint_bytes for f in forecasts)
     print(f"\nAbout {duration(seconds)} in one process on {device}, counting work that is begun as not done.")

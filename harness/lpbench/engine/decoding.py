@@ -17,6 +17,7 @@ from lpbench.errors import UserError
 from lpbench.files import cache_folder, replacing
 from lpbench.progress import bar
 from lpbench.store import locked
+from lpbench.wording import counted
 
 MAX_CACHE_BYTES = 16 * 2**30
 """A split that would take more, or over half of the free disk, is decoded batch by batch instead."""
@@ -94,7 +95,7 @@ def _decode_all(
 
 class UnreadablePhotos(UserError):
     def __init__(self, problems: list[str]) -> None:
-        super().__init__("\n  ".join([f"{len(problems)} photos can't be read. Mend or remove them:", *problems]))
+        super().__init__("\n  ".join([f"{counted(len(problems), 'photo')} can't be read. Mend or remove:", *problems]))
         self.problems = problems
 
 

@@ -12,7 +12,7 @@ from lpbench.contracts.schedule import TrainingSchedule
 from lpbench.engine.evaluating import batch_size_of
 from lpbench.engine.examinee import Examinee, SharedViews
 from lpbench.engine.plan import Plan, Run, Scoring
-from lpbench.engine.training import Training
+from lpbench.engine.training import Training, count_steps
 from lpbench.engine.world import World
 from lpbench.store import Store
 from lpbench.suite import Suite
@@ -26,6 +26,7 @@ class Forecast:
     """The work that one run has left."""
 
     run: str
+    steps: int
     state: str
     evaluations: list[str]
     seconds: float
@@ -76,7 +77,7 @@ def _forecasts(plan: Plan) -> list[Forecast]:
     for run in plan.distinct(plan.runs):
         folder, schedule, cost = plan.store.run(run.key), run.recipe.schedule, plan.manifest.arm(run.arm).cost
         if cost is None:
-            forecasts.append(Forecast(str(run), "fails to build", [], 0, 0, 0))
+            forecasts.append(Forecast(str(run), 0, "fails to build", [], 0, 0, 0))
             continue
         left = [scoring for scoring in plan.scorings if not plan.store.score(scoring.key, run.key).arrays.exists()]
         for scoring in left:
@@ -92,7 +93,8 @@ def _forecasts(plan: Plan) -> list[Forecast]:
             # Weights and Adam's two moments, and twice that while one checkpoint replaces another.
             checkpoint = 2 * 4 * (cost.parameters + 2 * cost.trainable) * run.recipe.trains
         seconds, size = sum(part[0] for part in parts), sum(part[1] for part in parts)
-        forecasts.append(Forecast(str(run), state, [scoring.id for scoring in left], seconds, size, checkpoint))
+        names = [scoring.id for scoring in left]
+        forecasts.append(Forecast(str(run), count_steps(plan, run), state, names, seconds, size, checkpoint))
     return forecasts
 
 

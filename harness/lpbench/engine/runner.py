@@ -22,6 +22,7 @@ from lpbench.progress import bar, say
 from lpbench.results import Results
 from lpbench.store import Store, locked, write_strips
 from lpbench.suite import Suite
+from lpbench.wording import counted
 
 
 def _versions() -> dict[str, str]:
@@ -112,7 +113,7 @@ def run_suite(suite: Suite, folder: Path, shard: tuple[int, int] = (1, 1)) -> Re
     with World.join(suite.precision) as world:
         plan = prepare(suite, folder, world)
         runs = plan.distinct(plan.runs[shard[0] - 1 :: shard[1]])
-        say(f"{suite.name}: {len(runs)} runs on {world.describe()}, into {folder}")
+        say(f"{suite.name}: {counted(len(runs), 'run')} on {world.describe()}, into {folder}")
         train_all(plan, runs)
         finished = world.agree({run.key for run in runs if plan.store.run(run.key).record.exists()})
         for scoring in plan.scorings:

@@ -17,6 +17,7 @@ from torch import Tensor
 
 from lpbench.errors import UserError
 from lpbench.store import locked
+from lpbench.wording import counted
 
 T = TypeVar("T")
 
@@ -80,7 +81,7 @@ class World:
         if self.device.type == "cuda":
             return torch.cuda.get_device_name(self.device)
         if self.device.type == "cpu":
-            return f"CPU ({platform.machine()}, {torch.get_num_threads()} threads)"
+            return f"CPU ({platform.machine()}, {counted(torch.get_num_threads(), 'thread')})"
         return self.device.type.upper()
 
     def locked(self, path: Path) -> AbstractContextManager[None]:

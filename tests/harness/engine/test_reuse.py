@@ -99,14 +99,14 @@ def test_an_untrained_arm_is_scored_once_for_all_seeds(tmp_path, work):
 
 
 def test_a_dry_run_says_what_is_left_and_writes_nothing(tmp_path, work):
-    run_tiny(tmp_path)
+    steps = run_tiny(tmp_path).curves.step.max()
     work()
     before = sorted(tmp_path.rglob("*"))
     changes = ["--set", "seeds=[0,1]", "--set", "evaluations=[accuracy,translation]"]
     done = cli("run", tmp_path / "tiny.yaml", "--plugin", OUTSIDE, "--out", tmp_path / "out", "--dry-run", *changes)
     lines = [" ".join(line.split()) for line in done.out.splitlines()]
-    assert lines[1].startswith("cartesian, seed 0 done translation")
-    assert lines[2].startswith("cartesian, seed 1 to do accuracy, translation")
+    assert lines[1].startswith(f"cartesian, seed 0 {steps} done translation")
+    assert lines[2].startswith(f"cartesian, seed 1 {steps} to do accuracy, translation")
     assert "MB more on disk" in lines[-1]
     assert (work(), sorted(tmp_path.rglob("*"))) == ([], before)
 
