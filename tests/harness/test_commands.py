@@ -10,7 +10,6 @@ from lpbench_plugins.backbones.timm_backbone import Timm
 from support import cli, write_classes, write_photo
 
 
-@pytest.mark.usefixtures("no_figures")
 def test_compare_sets_each_model_against_its_own_twin_and_saves_the_suite(tmp_path):
     options = ["--no-pretrained", "--seeds=1", "--epochs=1", "--size=32", "--evaluation=accuracy"]
     done = cli(

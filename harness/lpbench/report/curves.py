@@ -82,11 +82,11 @@ def training_curves(records: dict[str, list[RunRecord]], arms: list[str], name: 
         axes = drawing.add_subplot(down, across, index, label=term, sharey=kin)
         for arm, runs in records.items():
             look = look_of(arms.index(arm))
-            for split, dashes in (("train", "--"), ("val", "-")):
+            for split, dashes, fill in (("train", "--", "none"), ("val", "-", "full")):
                 table = np.array([[getattr(e, split).get(term, np.nan) for e in run.epochs] for run in runs])
                 xs = np.arange(1, table.shape[1] + 1)
-                last = {"markevery": [-1], "markersize": 3.5, "fillstyle": "full" if split == "val" else "none"}
-                axes.plot(xs, table.mean(axis=0), linestyle=dashes, linewidth=1.1, **look, **last)
+                last: dict[str, Any] = {"markevery": [-1], "markersize": 3.5}
+                axes.plot(xs, table.mean(axis=0), linestyle=dashes, linewidth=1.1, fillstyle=fill, **look, **last)
                 if split == "val":
                     axes.fill_between(xs, table.min(0), table.max(0), color=look["color"], alpha=0.15, linewidth=0)
         _mark_stages(axes, next(iter(records.values()))[0])
