@@ -1,6 +1,5 @@
 """`compare` and `preview`."""
 
-import pytest
 from PIL import Image
 
 import lpbench
