@@ -32,12 +32,12 @@ def _counter() -> FlopCounterMode:
 
 
 @contextmanager
-def _unfused_attention() -> Iterator[None]:
-    """Fused attention kernels would hide their work from the counter."""
+def _plain_kernels() -> Iterator[None]:
+    """Fused attention would hide its work from the counter, and the convolution of small maps may pad the batch."""
     was_enabled = torch.backends.mha.get_fastpath_enabled()
     torch.backends.mha.set_fastpath_enabled(False)
     try:
-        with sdpa_kernel(SDPBackend.MATH):
+        with sdpa_kernel(SDPBackend.MATH), torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
             yield
     finally:
         torch.backends.mha.set_fastpath_enabled(was_enabled)
@@ -45,9 +45,9 @@ def _unfused_attention() -> Iterator[None]:
 
 def measure_cost(network: Network, images: Tensor) -> Cost:
     """Of testing one image."""
-    with _counter() as in_gaze, _unfused_attention():
+    with _counter() as in_gaze, _plain_kernels():
         gaze = network.eval().look(images[:1])
-    with _counter() as in_rest, _unfused_attention():
+    with _counter() as in_rest, _plain_kernels():
         network.read_out(network(images[:1], gaze), 1)
     parameters, looks = list(network.parameters()), gaze.xy.shape[1]
     return Cost(

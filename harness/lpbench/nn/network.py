@@ -111,7 +111,7 @@ class Network(nn.Module):
         for parameter in self.to(device).body.parameters():
             if parameter.ndim == 4:
                 parameter.data = parameter.data.to(memory_format=self.precision.memory_format)
-        if device.type == "cpu" and self.precision.dtype == torch.bfloat16:
+        if device.type == "cpu" and self.precision.memory_format == torch.channels_last:
             speed_up_small_maps(self.body)
         return self
 
@@ -151,20 +151,19 @@ class Network(nn.Module):
 
     def look(self, images: Tensor, draws: Draws | None = None) -> Gaze:
         """Where the network looks by itself."""
-        return self._look(images, self._source, draws)
-
-    def _look(self, images: Tensor, source: Callable[[Tensor], Tensor], draws: Draws | None = None) -> Gaze:
         if (stage := self._gaze_now) is None:
             return Gaze.center(images)
         with without_autocast(images.device):
-            return stage(source(images), draws or self.default_draws(images))
+            return stage(self._source(images), draws or self.default_draws(images))
 
     def see(self, images: Tensor, gaze: Gaze | None = None) -> Tensor:
         """The views [B * K, channels, *size] in [0, 1], before normalisation."""
-        frames_looks = self.whole_pictures or (self._gaze_now is not None and self._gaze_now.frames_looks)
+        stage = self._gaze_now
+        frames_looks = self.whole_pictures or (stage is not None and stage.frames_looks)
         with without_autocast(images.device):
             source = self._source(images)
-            gaze = self._look(images, lambda _: source) if gaze is None else gaze
+            if gaze is None:
+                gaze = Gaze.center(images) if stage is None else stage(source, self.default_draws(images))
             views = take_views(self.mapper, source, gaze, self.resolution, self.framing if frames_looks else "full")
         if views.shape[1] != self.body.channels:
             raise UserError(

@@ -4,10 +4,12 @@ import pytest
 import torch
 from torch import nn
 
-from lpbench.nn.small_maps import speed_up_small_maps
+from lpbench.nn.small_maps import SmallMapConv2d, speed_up_small_maps
 from lpbench.nn.wrapping import wrap_padding
 
 
+@pytest.mark.parametrize(("autocast", "batch"), [(False, 5), (True, 4)])
+@pytest.mark.parametrize("frozen", [False, True])
 @pytest.mark.parametrize("wrapped", [False, True])
 @pytest.mark.parametrize(
     ("shape", "options"),
@@ -18,24 +20,38 @@ from lpbench.nn.wrapping import wrap_padding
         ((3, 5), {"kernel_size": 2, "stride": 2, "bias": False}),
     ],
 )
-def test_a_matrix_product_gives_the_convolution_and_its_gradients(shape, options, wrapped, monkeypatch):
+def test_small_maps_give_the_convolution_and_two_orders_of_gradients(
+    shape, options, wrapped, frozen, autocast, batch, monkeypatch
+):
     torch.manual_seed(0)
-    exact = nn.Conv2d(5, 256, **options)
+    exact = nn.Conv2d(5, 8, **options).requires_grad_(not frozen).to(memory_format=torch.channels_last)
     if wrapped:
         wrap_padding(exact, (True, False))
     fast = copy.deepcopy(exact)
-    speed_up_small_maps(fast)
-    maps = torch.randn(3, 5, *shape, requires_grad=True)
+    fast.__class__ = SmallMapConv2d
+    maps = torch.randn(batch, 5, *shape, requires_grad=True)
 
     def with_gradients(layer, output):
-        weights = torch.linspace(-1, 1, output.numel()).view(output.shape)
-        return [output.float(), *torch.autograd.grad((output * weights).sum(), [maps, *layer.parameters()])]
+        inputs = [maps, *([] if frozen else layer.parameters())]
+        first = torch.autograd.grad(output.float().square().sum(), inputs, create_graph=True)
+        return [output, *first, *torch.autograd.grad(sum(one.square().sum() for one in first), inputs)]
 
-    expected = with_gradients(exact, exact(maps))
-    assert torch.equal(fast(maps), expected[0])  # without autocast nothing changes
+    expected = with_gradients(exact, exact(maps).add_(1))
     monkeypatch.delattr("torch.nn.functional.conv2d")
-    with torch.autocast("cpu", torch.bfloat16):
-        output = fast(maps)
+    with torch.autocast("cpu", torch.bfloat16, enabled=autocast):
+        output = fast(maps).add_(1)
+    assert output.dtype == (torch.bfloat16 if autocast else torch.float32)
+    assert output.stride(1) == 1
     for got, wanted in zip(with_gradients(fast, output), expected, strict=True):
         assert got.shape == wanted.shape
-        assert torch.dist(got, wanted) < 0.01 * wanted.norm()
+        assert torch.dist(got.float(), wanted) < (0.02 if autocast else 1e-5) * wanted.norm()
+
+
+def test_layers_that_a_volume_cannot_stand_for_are_left_alone():
+    layers = nn.Sequential(
+        nn.Conv2d(4, 4, 3, groups=2),
+        nn.Conv2d(4, 4, 3, padding="same"),
+        nn.Conv2d(4, 4, 3, padding=1, padding_mode="reflect"),
+    )
+    speed_up_small_maps(layers)
+    assert {type(layer) for layer in layers} == {nn.Conv2d}
