@@ -22,8 +22,10 @@ class LearnedOrigin(GazePolicy):
     """The channels of its three blocks."""
     jitter: float = Field(default=0.05, ge=0, le=1)
     """The most that x and y are each moved in training, in half-widths of the image."""
+    lr: float = Field(default=1e-3, gt=0)
+    """Its own peak learning rate."""
 
     def build(self, resolution: int) -> GazeModule:
         from lpbench_plugins.gazes.learned_origin_module import LearnedOriginModule
 
-        return LearnedOriginModule(self.width, self.jitter)
+        return LearnedOriginModule(self.width, self.jitter, self.lr)

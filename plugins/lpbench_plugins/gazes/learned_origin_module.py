@@ -13,9 +13,9 @@ _MOST_SIDE = 32
 
 
 class LearnedOriginModule(GazeModule):
-    def __init__(self, width: int, jitter: float) -> None:
+    def __init__(self, width: int, jitter: float, lr: float) -> None:
         super().__init__()
-        self.jitter = jitter
+        self.jitter, self.lr = jitter, lr
         layers: list[nn.Module] = []
         for index in range(3):
             # An even kernel keeps the strided map centred on the image.
