@@ -119,11 +119,15 @@ def gaussian_blur(images: Tensor, sigma: float | Tensor, most_sigma: float = mat
         padded = F.pad(taps, (count - 1 - reach,) * 2)
         return padded.unfold(1, count, 1).flip(1)[:, None]
 
-    down, across = weights(height), weights(width)
-    total = down.sum(dim=3, keepdim=True) * across.sum(dim=3)[:, :, None]
+    def inside(count: int) -> Tensor:
+        """[B or 1, 1, 1, count]: the share of each result's taps that lie on the image."""
+        return F.conv1d(taps.new_ones(1, count), taps[:, None], padding=reach)[:, None, None]
+
     if 6 * reach < min(height, width):
-        return filter_separably(images, taps.expand(len(images), -1), reach) / total
-    return down @ images @ across.mT / total
+        blurred = filter_separably(images, taps.expand(len(images), -1), reach)
+    else:
+        blurred = weights(height) @ images @ weights(width).mT
+    return blurred / (inside(height).mT * inside(width))
 
 
 def luma(images: Tensor) -> Tensor:
