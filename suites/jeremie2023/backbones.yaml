@@ -9,4 +9,4 @@ arms:
   resnet50: {mapping: cartesian, backbone: {use: timm, model: resnet50.tv_in1k}}
   vgg16: {mapping: cartesian, backbone: {use: timm, model: vgg16.tv_in1k}}
 evaluations:
-  - {use: rotation_sweep, step: 120, disc: false, group: animal, limit: 200}
+  - {use: rotation_sweep, step: 120, group: animal, limit: 200}

@@ -17,8 +17,8 @@ arms:
   polar: {mapping: jeremie2023}
 evaluations:
   - accuracy
-  - {use: rotation_sweep, step: 45, disc: false}   # the whole square, as in training
-  - {use: rotation_scale, angles: 0, scales: [0.75, 0.5], controls: false, disc: false}
+  - {use: rotation_sweep, step: 45}
+  - {use: rotation_scale, angles: 0, scales: [0.75, 0.5], controls: false}
   - {use: translation, shifts: 0.3}
   - use: likelihood_maps
     data: {use: coco, path: coco/annotations.json, truth: boxes, categories: animal, positives: 60, negatives: 0}

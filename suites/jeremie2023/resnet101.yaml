@@ -34,7 +34,6 @@ evaluations:
   - {use: accuracy, group: animal}
   - use: rotation_sweep    # figure 4
     group: animal
-    disc: false            # guess
     data: &ap10k {use: coco, path: ap10k/annotations/ap10k-val-split1.json, images: ap10k/data}   # guess: the split
   - {use: likelihood_maps, cells: area, data: *ap10k}   # table 1
   - saccades               # table 2

@@ -32,5 +32,5 @@ arms:
   logpolar 4: {mapping: kapoor2024, gaze: saliency, baseline: cartesian 4}
 evaluations:
   - accuracy
-  - {use: rotation_scale, disc: false, surround: black}   # guess: even spacing, black corners
+  - {use: rotation_scale, surround: black}   # guess: even spacing, black corners
   - corruptions

@@ -28,6 +28,6 @@ arms:
   logpolar curriculum: {mapping: kapoor2024, schedule: *curriculum, baseline: cartesian curriculum}
 evaluations:
   - accuracy
-  - {use: rotation_scale, disc: false, limit: 300}   # the whole square, as in training
+  - {use: rotation_scale, limit: 300}
   - {use: corruptions, severities: [3, 5], limit: 200}
   - {use: adversarial, epsilons: 1, steps: 5, limit: 64}

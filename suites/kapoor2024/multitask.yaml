@@ -26,5 +26,5 @@ arms:
   logpolar: {mapping: kapoor2024}
 evaluations:
   - accuracy
-  - {use: rotation_scale, disc: false, surround: black}   # guess: even spacing, black corners
+  - {use: rotation_scale, surround: black}   # guess: even spacing, black corners
   - corruptions

@@ -27,4 +27,4 @@ arms:
   logpolar augmented: {mapping: kapoor2024, gaze: saliency, baseline: cartesian augmented}
 evaluations:
   - accuracy
-  - {use: rotation_scale, disc: false, surround: black}   # guess: even spacing, black corners
+  - {use: rotation_scale, surround: black}   # guess: even spacing, black corners

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
@@ -174,6 +174,10 @@ class Evaluation(Component):
         It gets its own `data`, or the suite's where no arm trains.
         """
         return dataset
+
+    def with_framing_defaults(self, suite_framing: Framing) -> Self:
+        """A copy in which the options that follow the suite's framing are set, or this evaluation itself."""
+        return self
 
     def check_scene(self, scene: Scene) -> None:
         """Raise `UserError`, before any training, if these networks can't be scored on this data."""

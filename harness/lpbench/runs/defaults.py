@@ -88,7 +88,7 @@ def _resolution(suite: Suite, own: dict[str, Setup], fixed: dict[str, Setup], se
     return resolution if resolution and resolution >= max(others.values(), default=0) else None
 
 
-def apply_evaluation_defaults(suite: Suite) -> Suite:
+def _apply_evaluation_defaults(suite: Suite) -> Suite:
     """An evaluation's defaults for its data come before those of any weights."""
     evaluations = []
     for each in suite.evaluations:
@@ -152,3 +152,10 @@ def apply_pretrained_defaults(suite: Suite) -> Suite:
     if suite.resolution is None and sizes == native:  # so that the photos are resized once, as in publication
         suite = suite.model_copy(update={"resolution": max(map(max, sizes.values()))})
     return _with_crop(suite, {name: backbone.native_crop(sizes[name]) for name, backbone in backbones.items()})
+
+
+def apply_defaults(suite: Suite, registry: Registry) -> Suite:
+    """All the defaults that depend on other parts of the suite."""
+    suite = apply_pretrained_defaults(apply_checkpoint_defaults(_apply_evaluation_defaults(suite), registry))
+    evaluations = [each.with_framing_defaults(suite.source_framing) for each in suite.evaluations]
+    return suite.model_copy(update={"evaluations": evaluations})

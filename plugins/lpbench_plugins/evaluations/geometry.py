@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated, Self, cast
 
 from pydantic import Field
 
@@ -34,11 +34,15 @@ class _Moving(Evaluation):
 class Rotating(_Moving):
     """Shows the image at a condition's `angle` and `scale`."""
 
-    disc: bool = True
-    """Show every arm the image's inscribed disc, upright too, since the corners would betray the angle."""
+    disc: bool | None = None
+    """Show every arm the image's inscribed disc, upright too, so that no corners betray the angle. By default it
+    follows the suite's `framing`, since a network loses accuracy on an outline that it wasn't trained on."""
+
+    def with_framing_defaults(self, suite_framing: Framing) -> Self:
+        return self.model_copy(update={"disc": suite_framing == "disc"}) if self.disc is None else self
 
     def framing(self, suite_framing: Framing) -> Framing:
-        return "disc" if self.disc else "full"
+        return "full" if self.disc is False else "disc"
 
     def stimulus(self, batch: Batch, condition: Condition) -> Tensor:
         from lpbench.imaging import Canvas, disc
@@ -47,10 +51,10 @@ class Rotating(_Moving):
         surround = cast(Surround, condition.get("surround", self.surround))
         canvas = Canvas.of(batch, self.framing("disc")).moved(angle, scale, surround=surround)
         images = canvas.image() * canvas.coverage(float(condition["rim"])) if "rim" in condition else canvas.image()
-        return images * disc(images) if self.disc else images
+        return images * disc(images) if canvas.framing == "disc" else images
 
     def notes(self, scene: Scene) -> list[str]:
-        shape = "its inscribed disc" if self.disc else "the square"
+        shape = "its inscribed disc" if scene.framing == "disc" else "the square"
         return [
             f"The source image is rotated anticlockwise before the gaze and the mapping. Every arm is shown {shape}. "
             f"Around a moved image is {_SURROUNDS[self.surround]}."

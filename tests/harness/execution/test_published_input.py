@@ -91,3 +91,14 @@ def test_beside_an_arm_that_trains_the_verdict_names_the_published_crop(tmp_path
     results = run_tiny(tmp_path, data={"use": "image_folder", "path": "photos"}, arms=arms, size=32)
     assert results.manifest.evaluations[0].crop == 1
     assert any(sentence.endswith(": 95% for published.") for sentence in verdict(results))
+
+
+@pytest.mark.parametrize(
+    ("framing", "disc", "expected"), [("disc", None, "disc"), ("full", None, "full"), ("full", True, "disc")]
+)
+def test_a_rotation_test_shows_the_outline_that_the_networks_know(tmp_path, framing, disc, expected):
+    sweep = {"use": "rotation_sweep", "step": 180, "disc": disc}
+    results = run_tiny(tmp_path, framing=framing, seeds=0, evaluations=["accuracy", sweep])
+    assert results.manifest.evaluations[1].framing == expected
+    confidences = results.per_image.groupby("evaluation").confidence.agg(set)
+    assert (confidences["accuracy"] <= confidences["rotation_sweep"]) == (expected == framing)

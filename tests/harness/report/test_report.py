@@ -32,7 +32,7 @@ def report(tmp_path_factory):
         arms=arms,
         evaluations=[
             "accuracy",
-            {"use": "rotation_scale", "id": "-../grid", "angles": [0, 90], "scales": [1, 0.5]},
+            {"use": "rotation_scale", "id": "-../grid", "angles": [0, 90], "scales": [1, 0.5], "disc": True},
         ],
     )
 
