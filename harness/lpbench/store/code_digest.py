@@ -112,7 +112,9 @@ class _ImportWalk:
         origin = source.reexports.get(name)
         if origin is not None:
             self.found.add((f"{package.name}.{name}", origin))
-            self._follow_all([".".join([origin, *rest])], package)
+            # After `from .lens import lens`, the origin leads through this same name again, and on into the child.
+            if child is None or not origin.startswith((f".{name}.", f"{child.name}.")):
+                self._follow_all([".".join([origin, *rest])], package)
         if not source.only_declares or (origin is None and child is None):
             self._add(package)
         self._follow_all(_submodules(source.side_effects, package), package)

@@ -75,6 +75,8 @@ PACKAGE = {
     "my_package/used.py": "from .deep.grids import grid\n",
     "my_package/unused.py": "other = GAIN = 2\n",
     "my_package/deep/grids.py": GRID,
+    "my_namesake/__init__.py": "from .grid import grid\n",
+    "my_namesake/grid.py": GRID,
     "my_grid.py": GRID,
     "my_base.py": BASE,
     "my_models/__init__.py": "from . import registered\n",
@@ -94,6 +96,7 @@ PACKAGE = {
         ("my_package/deep/grids.py", {"top": "from my_package import grid"}),
         ("my_package/deep/grids.py", {"inside": "import my_package", "grid": "my_package.grid"}),
         ("my_package/deep/grids.py", {"inside": "import my_package.used", "grid": "my_package.used.grid"}),
+        ("my_namesake/grid.py", {"top": "from my_namesake import grid"}),
         ("my_models/registered.py", {"top": "from my_models.table import grid"}),
     ],
 )
