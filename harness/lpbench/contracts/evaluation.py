@@ -90,8 +90,11 @@ class Scene:
 
     @property
     def chance(self) -> float:
-        """The top-1 accuracy of guessing among the outputs, of the arm that has the fewest."""
-        return 1 / min(map(len, self.outputs), default=len(self.classes) or 1)
+        """The top-1 accuracy of guessing among the fewest outputs of any arm, or among the classes of training."""
+        choices = [len(outputs) for outputs in self.outputs] or [len(self.classes) or 1]
+        if self.classes and self.trained_classes.issuperset(self.classes):
+            choices.append(len(self.trained_classes))  # a kept head soon learns that its other classes never come
+        return 1 / min(choices)
 
     def require_labels(self) -> None:
         """Refuse data whose classes some arm can't name."""

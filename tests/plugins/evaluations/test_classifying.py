@@ -28,6 +28,13 @@ def test_hits_count_ranks_and_skip_unlabelled_photos():
     np.testing.assert_array_equal(hits(logits, targets, 5), [1, 1, 0, np.nan])
 
 
+def test_chance_is_among_the_trained_classes_where_a_head_keeps_others():
+    four = replace(IMAGENET, classes=imagenet_ids()[:4])
+    assert four.chance == 1 / 1000
+    assert replace(four, trained_classes=frozenset(four.classes)).chance == 1 / 4
+    assert replace(IMAGENET, trained_classes=frozenset(four.classes)).chance == 1 / 1000
+
+
 def test_a_uniform_output_is_0_398_animal():
     assert LabelGroup(name="animal").likelihood(torch.zeros(1, 1000), imagenet_ids()) == pytest.approx(0.398)
     with pytest.raises(UserError, match=r"no class 'n0144076' .* Did you mean 'n01440764'"):
