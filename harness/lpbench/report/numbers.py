@@ -16,7 +16,9 @@ def number(value: float, metric: Metric, signed: bool = False) -> str:
     if math.isnan(value):
         return "undefined"
     digits = 1 if metric.percent else 3
-    return f"{round(value * scale_of(metric), digits) + 0:{'+' * signed}.{digits}f}".replace("-", "−")
+    # Float error mustn't decide a tie: one score, summed in two orders, would be both 26.2 and 26.3.
+    scaled = round(value * scale_of(metric), digits + 3)
+    return f"{round(scaled, digits) + 0:{'+' * signed}.{digits}f}".replace("-", "−")
 
 
 def with_interval(estimate: Estimate, metric: Metric, signed: bool = False) -> str:
