@@ -15,6 +15,7 @@ from lpbench.store.source_file import SourceFile, parse_source
 
 # Also where they are installed from a checkout.
 _LIBRARIES = {"torch", "torchvision", "timm", *sys.stdlib_module_names}
+_STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Module:
         if place is None or top in _LIBRARIES:
             return True
         is_installed = {"site-packages", "dist-packages"} & set(place.parts)
-        return bool(is_installed or place.is_relative_to(sysconfig.get_path("stdlib"))) and top not in _plugin_names()
+        return bool(is_installed or place.is_relative_to(_STANDARD_LIBRARY)) and top not in _plugin_names()
 
 
 def _look_in(folders: Iterable[Path], name: str) -> Module | None:
