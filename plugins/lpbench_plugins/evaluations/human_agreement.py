@@ -156,6 +156,7 @@ class AgainstPeople(Evaluation):
             title="error consistency with people",
             descriptive=True,
             bounded=False,
+            limits=(-1, 1),
             percent=False,
             **shared,
         )

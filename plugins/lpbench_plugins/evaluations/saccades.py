@@ -78,7 +78,7 @@ class Saccades(Evaluation):
         return [
             f"{self._looks()[-1]} views of each whole picture. Pooling sums the views' softmax, each weighted by its "
             "width. The policy starts with the central view, and looks next where the views seen so far agreed most "
-            "with their pooled answer, favouring wide views and new ground. `own_gaze` starts with the look that the "
+            "with their pooled answer, favouring wide views and new ground. 'own_gaze' starts with the look that the "
             "arm itself chooses, which is the centre for an arm with a fixed gaze, and goes on to the views nearest to "
             "it. None of these consults the label."
         ]

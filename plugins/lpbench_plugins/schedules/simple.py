@@ -6,7 +6,7 @@ OPTIMISATION = (
     ", by {{ {'adamw': 'AdamW', 'adam': 'Adam', 'sgd': 'SGD'}[optimizer] }} in batches of up to {{ batch_size }}, at a "
     "{% if warmup or decay == 'cosine' %}peak {% endif %}learning rate of {{ lr }} with "
     "{% if warmup %}{{ 100 * warmup }}% warm-up, {% endif %}{% if decay == 'cosine' %}cosine decay, {% endif %}"
-    "momentum {{ momentum }} and weight decay {{ weight_decay }}"
+    "{{ 'momentum' if optimizer == 'sgd' else 'a first beta of' }} {{ momentum }} and weight decay {{ weight_decay }}"
 )
 """Ends the `methods_phrase` of a schedule."""
 
