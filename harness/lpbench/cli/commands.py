@@ -188,10 +188,10 @@ def export(
 @app.command()
 def validate(suite: SuiteName, data: Data = None, overrides: Set = None, plugin: Plugin = None) -> None:
     """Check a suite, and print its plan."""
-    from lpbench.runs.defaults import apply_checkpoint_defaults
+    from lpbench.runs.defaults import apply_defaults
 
     request = Request.of(suite, None, data, overrides, plugin)
-    printing.show_plan(apply_checkpoint_defaults(request.load(), request.registry))
+    printing.show_plan(apply_defaults(request.load(), request.registry))
 
 
 @app.command()

@@ -16,7 +16,7 @@ from lpbench.evaluation.scoring import Scoring
 from lpbench.execution.files_read import with_files_read
 from lpbench.execution.seen_photos import SeenPhotos, seen_photos
 from lpbench.registry import Registry
-from lpbench.runs.defaults import apply_defaults
+from lpbench.runs.defaults import apply_defaults, apply_pretrained_defaults
 from lpbench.runs.own_weights import backbones_in, own_weights
 from lpbench.runs.provenance import merged
 from lpbench.runs.run import Run
@@ -149,7 +149,7 @@ def _keep_to_validation(data: SuiteData) -> None:
 def make_plan(suite: Suite, runtime: Runtime, registry: Registry | None = None) -> Plan:
     """`registry` finds the stages that weights name. By default it has the installed plugins."""
     registry = registry or Registry.discover()
-    suite = apply_defaults(suite, registry)
+    suite = apply_pretrained_defaults(apply_defaults(suite, registry))
     seen = seen_photos(suite, registry)
     identities = merged([photos.identities for photos in seen.values()])
     data = SuiteData(suite, [identities] if identities else [])

@@ -98,8 +98,8 @@ def _apply_evaluation_defaults(suite: Suite) -> Suite:
     return suite.model_copy(update={"evaluations": evaluations})
 
 
-def apply_checkpoint_defaults(suite: Suite, registry: Registry) -> Suite:
-    """The suite with the stages, sizes, framing and crop that its runs' weights were trained with. Needs no torch."""
+def _apply_checkpoint_defaults(suite: Suite, registry: Registry) -> Suite:
+    """The suite with the stages, sizes, framing and crop that its runs' weights were trained with."""
     for name in suite.arms:
         with about_arm(name):
             suite = _with_stages(suite, name, registry)
@@ -155,7 +155,7 @@ def apply_pretrained_defaults(suite: Suite) -> Suite:
 
 
 def apply_defaults(suite: Suite, registry: Registry) -> Suite:
-    """All the defaults that depend on other parts of the suite."""
-    suite = apply_pretrained_defaults(apply_checkpoint_defaults(_apply_evaluation_defaults(suite), registry))
+    """The defaults that depend on other parts of the suite, except those of published models, which need torch."""
+    suite = _apply_checkpoint_defaults(_apply_evaluation_defaults(suite), registry)
     evaluations = [each.with_framing_defaults(suite.source_framing) for each in suite.evaluations]
     return suite.model_copy(update={"evaluations": evaluations})

@@ -18,7 +18,7 @@ from lpbench_plugins.evaluations.own_classes import CATEGORIES, score_classes
 from lpbench_plugins.evaluations.shape_bias import ShapeBias
 from made_up_experiments import NAMES, trial, write_stimulus, write_texture_vs_shape, write_trials
 from simulated_observers import Consistencies, ShapeBiases
-from support import load_suite, run_tiny, write_suite
+from support import OUTSIDE, cli, load_suite, run_tiny, write_suite
 
 UNTOUCHED = {"backbone": "corner_reader", "schedule": "none", "size": 32, "resolution": 32, "photos": False}
 
@@ -83,6 +83,8 @@ def test_stimuli_that_are_the_suites_data_are_shown_whole_and_need_no_trials(rep
     assert set(results.summary.metric) == {"shape_bias", "shape_or_texture", "shape_bias_by_category"}
     expected = (network == shape).sum() / ((network == shape) | (network == texture)).sum()
     assert values["shape_bias", "shape_bias", ""] == pytest.approx(expected)
+    plan = cli("validate", tmp_path / "tiny.yaml", "--plugin", made_up_experiments.__file__, "--plugin", OUTSIDE)
+    assert "copies identical" in plan.out
 
 
 def test_conditions_come_from_long_file_names_and_strays_are_counted(tmp_path):
