@@ -66,7 +66,7 @@ def _trace(network: Network, modules: Mapping[str, nn.Module], views: int) -> Sh
         if output.ndim > 1 and len(output) == views and output.is_floating_point():
             shapes[name] = tuple(output.shape[1:]), _channel_axis(output, maker, made)
 
-    with watching(modules, note):
+    with watching(modules, note), network.precision.autocast(network.device):
         network.body.features(network.mean.new_zeros(views, network.body.channels, *network.size))
     return {name: shape for name, shape in shapes.items() if calls[name] == 1}
 

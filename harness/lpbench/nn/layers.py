@@ -116,8 +116,8 @@ def layer_features(network: Network, images: Tensor, names: Sequence[str]) -> di
     outputs: dict[str, list[Tensor]] = defaultdict(list)
 
     def note(name: str, output: Tensor) -> None:
-        channels = output.movedim(layers.axes[name], 1).unsqueeze(-1)  # [N, C, ..., 1]
-        outputs[name].append(channels.mean(tuple(range(2, channels.ndim)), dtype=torch.float32))
+        channels = output.float().movedim(layers.axes[name], 1).unsqueeze(-1)  # [N, C, ..., 1]
+        outputs[name].append(channels.mean(tuple(range(2, channels.ndim))))
 
     with watching({name: modules[name] for name in chosen.values() if name != FINAL}, note):
         outputs[FINAL].append(network.features(images).float())
