@@ -2,6 +2,8 @@
 
 import gc
 import os
+import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +21,7 @@ from lpbench_plugins.datasets.image_folder import ImageFolder
 # Of a hundred photos, how many have each width and height.
 SIZES = {(500, 375): 42, (500, 333): 20, (375, 500): 14, (333, 500): 7, (500, 500): 3, (300, 225): 9}
 SIZES |= {(800, 600): 3, (1024, 768): 1, (2048, 1536): 1}
-PHOTOS_PER_WORKER, BATCH = 400, 50
+PHOTOS_PER_WORKER, BATCH = 1000, 50
 SIDE, CROP = 224, 0.875
 
 
@@ -49,29 +51,39 @@ def write_jpegs(folder: Path, count: int) -> Path:
     return folder
 
 
-def timm_loading(photos: Path, device: torch.device, normalised: bool):
-    """As timm's validate.py loads. Its workers make uint8 batches, which are then normalised on the device."""
+def timm_loading(photos: Path, device: torch.device):
+    """As timm's validate.py loads. Its workers make uint8 batches, whose normalising isn't counted."""
     options = {"interpolation": "bicubic", "crop_pct": CROP, "num_workers": worker_count(), "device": device}
     loader = create_loader(create_dataset("", str(photos)), (3, SIDE, SIDE), BATCH, use_prefetcher=True, **options)
-    return lambda: sum(len(labels) for _, labels in (loader if normalised else loader.loader))
+    return lambda: sum(len(labels) for _, labels in loader.loader)
 
 
 def cache_loading(photos: Path):
-    """With the signatures, the checksums and the writing, and then with the clearing of the cache."""
+    """With the signatures, the checksums and the writing."""
     dataset = ImageFolder(path=photos, crop=CROP, test=1)
     catalog = dataset.catalog()
 
     def work():
         PhotoCache(dataset, catalog, "photos").load(catalog.splits["test"], Preprocessing(SIDE, CROP, whole=False))
-        assert clear_cache()[0]
 
     return work
 
 
+def empty_cache(wait: float):
+    assert clear_cache()[0]
+    time.sleep(wait)
+
+
 def decoding(folder, runtime):
+    """A virtual machine may hand memory that has been free for seconds back to its host, and is slow to regain it."""
     photos = write_jpegs(folder / "photos", PHOTOS_PER_WORKER * worker_count())
     kilobytes = np.mean([file.stat().st_size for file in photos.rglob("*.jpg")]) / 1000
-    for normalised, against in ((True, "timm's loader"), (False, "timm's loader without its normalising")):
-        speed = speeds_against(timm_loading(photos, runtime.device, normalised), {"": cache_loading(photos)}, 4)[""]
-        gc.collect()  # ends timm's workers
-        yield f"decoding JPEGs of {kilobytes:.0f} KB to {SIDE} px, speed against {against}", speed
+    reference, ours = timm_loading(photos, runtime.device), {"": cache_loading(photos)}
+    for wait, memory in ((0, "just freed"), (3, "idle for seconds")):
+        speed = speeds_against(reference, ours, 4, partial(empty_cache, wait))[""]
+        yield (
+            f"decoding JPEGs of {kilobytes:.0f} KB to {SIDE} px into memory {memory}, speed against timm's loader",
+            speed,
+        )
+    del reference
+    gc.collect()  # ends timm's workers

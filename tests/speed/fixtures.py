@@ -47,13 +47,17 @@ def seconds(work) -> float:
     return time.perf_counter() - start
 
 
-def speeds_against(reference, others: dict, rounds: int) -> dict[str, str]:
-    """Each of `others`' speed as a share of the reference's, which is timed before and after it in every round."""
+def speeds_against(reference, others: dict, rounds: int, prepare=lambda: None) -> dict[str, str]:
+    """Each of `others`' speed as a share of the reference's, which is timed before and after it in every round.
+
+    `prepare` comes before the others in each round, and isn't timed.
+    """
     for work in (reference, *others.values()):
         work()
     ratios = {name: [] for name in others}
     before = seconds(reference)
     for _ in range(rounds):
+        prepare()
         taken = {name: seconds(work) for name, work in others.items()}
         after = seconds(reference)
         for name, time_taken in taken.items():

@@ -1,6 +1,7 @@
 """Photos to signatures, which tell what a photo is, and to uint8 squares, which networks see."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,15 +32,17 @@ _LARGE_SIDE = 256
 """From this many pixels across, a crop is cut at whole pixels, which moves its edges by at most 0.2% of its side."""
 
 
-def _resized(pixels: np.ndarray, size: tuple[int, int], box: tuple[float, ...], is_large: bool) -> np.ndarray:
-    """As Pillow's bicubic `resize`, for uint8 [H, W, 3]."""
+def _resized(pixels: np.ndarray, size: tuple[int, int], box: tuple[float, ...], is_large: bool) -> Sequence[np.ndarray]:
+    """The three planes of Pillow's bicubic `resize`, for uint8 [H, W, 3]."""
     left, top, right, bottom = box
     if not is_large:
-        return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC, (left, top, right, bottom)))
-    # torch has the same filter and is several times as fast, but it can't start within a pixel.
-    centre = torch.from_numpy(pixels[None, int(top) : int(bottom), int(left) : int(right)].copy())
+        small = Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC, (left, top, right, bottom))
+        return cv2.split(np.asarray(small))
+    # torch has the same filter and is several times as fast, most with four channels, but can't start within a pixel.
+    padded = cv2.cvtColor(pixels[int(top) : int(bottom), int(left) : int(right)], cv2.COLOR_RGB2RGBA)
+    centre = torch.from_numpy(padded)[None]
     resized = torch.nn.functional.interpolate(centre.permute(0, 3, 1, 2), size[::-1], mode="bicubic", antialias=True)
-    return resized.numpy()[0].transpose(1, 2, 0)
+    return cv2.split(resized.numpy()[0].transpose(1, 2, 0))[:3]
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,7 @@ class Preprocessing:
         top, left = (np.rint(margins) if is_large else margins).tolist()
         box = (left, top, width - left, height - top)
         square = np.zeros((3 + with_truth, self.outer_side, self.outer_side), np.uint8)
-        for channel, plane in enumerate(cv2.split(_resized(photo.pixels, (columns, rows), box, is_large))):
+        for channel, plane in enumerate(_resized(photo.pixels, (columns, rows), box, is_large)):
             square[channel, :rows, :columns] = plane
         if with_truth and photo.truth is not None:
             truth = Image.fromarray(photo.truth).resize((columns, rows), Image.Resampling.BOX, box)

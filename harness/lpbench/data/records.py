@@ -74,9 +74,11 @@ class RecordFile:
         """Take in the next records, but for those that are damaged."""
         for start in range(0, len(records), self._step):
             part = records[start : start + self._step]
-            sound = np.flatnonzero(_checksums(part) == part["checksum"])
-            self._rows.update(zip(part["key"][sound].tolist(), (self._checked + sound).tolist(), strict=True))
-            self._checked += len(part)
+            self._take(part, np.flatnonzero(_checksums(part) == part["checksum"]))
+
+    def _take(self, records: np.ndarray, sound: np.ndarray) -> None:
+        self._rows.update(zip(records["key"][sound].tolist(), (self._checked + sound).tolist(), strict=True))
+        self._checked += len(records)
 
     def refresh(self) -> None:
         """Take in what this process and others have appended."""
@@ -106,7 +108,7 @@ class RecordFile:
         self._in_memory = True
 
     def append(self, parts: Sequence[np.ndarray]) -> None:
-        """The records must have been through `with_checksums`."""
+        """The records must have been through `with_checksums`. They are in `array` after the next `refresh`."""
         if self._in_memory:
             self._parts += parts
             for records in parts:
@@ -115,4 +117,9 @@ class RecordFile:
             with self._locked(), self._open() as file:
                 # A process that was killed as it wrote has left part of a record, which becomes a damaged one.
                 file.write(bytes(-file.seek(0, os.SEEK_END) % self.dtype.itemsize))
+                is_mapped_file = os.fstat(file.fileno()).st_ino == self._inode
+                is_next = is_mapped_file and file.tell() == self._checked * self.dtype.itemsize
                 file.writelines(records.view(np.uint8).data for records in parts)
+            # Reading our own records back would only cost time.
+            for records in parts if is_next else ():
+                self._take(records, np.arange(len(records)))
