@@ -85,8 +85,6 @@ def as_viewed(image: Image.Image) -> np.ndarray:
 
 
 def _viewed(image: Image.Image, deep: np.ndarray | None, white_level: float | None, side: int | None) -> np.ndarray:
-    import cv2
-
     image.load()  # First, because Pillow turns a TIFF upright as it loads, and then drops the tag.
     turn = _UPRIGHT.get(_orientation(image))
     profile = image.info.get("icc_profile")
@@ -107,10 +105,7 @@ def _viewed(image: Image.Image, deep: np.ndarray | None, white_level: float | No
         image = image.convert("RGB")
     if alpha is not None:
         image = Image.composite(image, Image.new("RGB", image.size, "white"), alpha)
-    image = image if turn is None else image.transpose(turn)
-    # Pillow holds four bytes a pixel. Dropping one is twice as fast in OpenCV, which also lets other threads run.
-    padded = np.frombuffer(image.tobytes("raw", "RGBX"), np.uint8).reshape(image.height, image.width, 4)
-    return cv2.cvtColor(padded, cv2.COLOR_RGBA2RGB)
+    return np.array(image if turn is None else image.transpose(turn))
 
 
 def _orientation(image: Image.Image) -> int:
