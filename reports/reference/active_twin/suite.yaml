@@ -56,6 +56,15 @@ readout:
 augment:
 - use: flip
   p: 0.5
+- use: blur
+  sigma: 2.0
+  p: 0.5
+- use: color_jitter
+  brightness: 0.3
+  contrast: 0.3
+  saturation: 0.3
+  hue: 0.03
+  p: 0.8
 arms:
   cartesian:
     mapping:
@@ -100,6 +109,15 @@ arms:
     - use: shift
       surround: photo
       amount: 0.15
+    - use: blur
+      sigma: 2.0
+      p: 0.5
+    - use: color_jitter
+      brightness: 0.3
+      contrast: 0.3
+      saturation: 0.3
+      hue: 0.03
+      p: 0.8
   active cartesian:
     mapping:
       use: cartesian
@@ -144,6 +162,15 @@ arms:
       false_moves: 0.02
       jitter: 0.05
       blurred: 0.6
+    augment:
+    - use: flip
+      p: 0.5
+    - use: color_jitter
+      brightness: 0.3
+      contrast: 0.3
+      saturation: 0.3
+      hue: 0.03
+      p: 0.8
 evaluations:
 - use: accuracy
   id: null
@@ -151,6 +178,7 @@ evaluations:
   split: null
   limit: null
   group: null
+  own_classes: false
 - use: rotation_scale
   id: null
   data: null
@@ -211,7 +239,9 @@ evaluations:
   shifts:
   - 0.15
   directions: 4
+margin: null
 precision: auto
 compile: false
 loggers: []
+deterministic: false
 photos: false

@@ -6,7 +6,7 @@ data:
   copies: identical
   split_by: photo
   root: ../../data/mnist
-  download: false
+  download: true
   train: 10000
   val: 2000
   test: 50000
@@ -82,6 +82,7 @@ arms:
       use: learned_origin
       width: 20
       jitter: 0.05
+      lr: 0.001
 evaluations:
 - use: accuracy
   id: null
@@ -89,6 +90,10 @@ evaluations:
   split: null
   limit: null
   group: null
+  own_classes: false
+margin: null
 precision: auto
 compile: false
+loggers: []
+deterministic: false
 photos: false
