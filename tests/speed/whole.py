@@ -48,13 +48,13 @@ def _released(folder):
     return folder / "release"
 
 
-def _main_suite(folder, name, **environment):
+def _main_suite(folder, name, *options, **environment):
     """Seconds for the release's `faces_curriculum.yaml` at its defaults, from an empty cache."""
     suite = (
         folder / "release" if (folder / "release").exists() else _released(folder)
     ) / "suites/faces_curriculum.yaml"
     with mock.patch.dict(os.environ, environment, LPBENCH_CACHE=str(folder / f"cache-{name}")):
-        return command("run", suite, "--out", folder / name)[0]
+        return command("run", suite, "--out", folder / name, *options)[0]
 
 
 def faces(folder, runtime):
@@ -73,6 +73,8 @@ def faces(folder, runtime):
     source = os.pathsep.join(str(folder / "release" / part) for part in ("harness", "plugins"))
     then = _main_suite(folder, "then", PYTHONPATH=source)
     yield f"speed against {RELEASE}", f"{then / now:.2f} ({then:.0f} s)"
+    in_fp32 = _main_suite(folder, "fp32", "--set", "precision=fp32")
+    yield "the same in fp32", f"{then / in_fp32:.2f} ({in_fp32:.0f} s)"
     script = [sys.executable, Path(__file__).with_name("usual_script.py"), folder / "usual"]
     per_seed = float(subprocess.run(script, capture_output=True, text=True, check=True).stdout.split()[-1])
     yield "speed against the usual script, one seed times 3", f"{3 * per_seed / now:.2f} ({3 * per_seed:.0f} s)"
