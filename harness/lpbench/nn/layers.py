@@ -96,14 +96,17 @@ def _find_layers(network: Network) -> Layers:
     return Layers({name: axis for name, (_, axis) in shapes.items()}, depths, frozenset(modules.keys() - shapes.keys()))
 
 
-_FOUND: WeakKeyDictionary[Network, Layers] = WeakKeyDictionary()
+_FOUND: WeakKeyDictionary[Network, tuple[object, Layers]] = WeakKeyDictionary()
+"""With each network's architecture, so that the seeds of an arm are traced once."""
 
 
 def layers_of(network: Network) -> Layers:
     """Of a network in eval mode."""
     if network not in _FOUND:
-        _FOUND[network] = _find_layers(network)
-    return _FOUND[network]
+        architecture = repr(network.body), [type(module) for module in network.body.modules()], network.size
+        alike = (layers for theirs, layers in _FOUND.values() if theirs == architecture)
+        _FOUND[network] = architecture, next(alike, None) or _find_layers(network)
+    return _FOUND[network][1]
 
 
 def layer_features(network: Network, images: Tensor, names: Sequence[str]) -> dict[str, Tensor]:
