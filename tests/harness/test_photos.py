@@ -123,7 +123,7 @@ def test_with_little_memory_a_large_jpeg_is_reduced_or_memory_is_blamed(tmp_path
     image.save(tmp_path / "plain.jpg")
     image.save(tmp_path / "progressive.jpg", progressive=True)
     code = """
-import resource, sys
+import cv2, resource, sys
 from lpbench.photos import read_header, read_photo, reduced_to
 read_header(sys.argv[1])
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()

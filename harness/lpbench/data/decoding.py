@@ -77,13 +77,13 @@ class Preprocessing:
         """uint8 [3, outer_side, outer_side], with the truth as a fourth channel if asked, and the extent."""
         if photo.pixels.shape[:2] == (self.side, self.side) and self.crop == 1 and not with_truth:
             return photo.pixels.transpose(2, 0, 1).copy(), (self.side, self.side)
-        height, width = photo.pixels.shape[:2]
-        kept = self.crop * np.array([height, width] if self.whole else [min(height, width)] * 2)
-        scale = min(self.side / kept.max(), 1.0) if self.whole else self.side / kept[0]
-        kept = np.minimum(kept * (self.outer_side / self.side), [height, width])
+        height, width = full = photo.pixels.shape[:2]
+        kept = [self.crop * (length if self.whole else min(full)) for length in full]
+        scale = min(self.side / max(kept), 1.0) if self.whole else self.side / kept[0]
+        kept = [min(part * (self.outer_side / self.side), length) for part, length in zip(kept, full, strict=True)]
         rows, columns = (max(round(length * scale), 1) for length in kept)
-        margins, is_large = (np.array([height, width]) - kept) / 2, kept.min() >= _LARGE_SIDE
-        top, left = (np.rint(margins) if is_large else margins).tolist()
+        margins, is_large = ((height - kept[0]) / 2, (width - kept[1]) / 2), min(kept) >= _LARGE_SIDE
+        top, left = map(round, margins) if is_large else margins
         box = (left, top, width - left, height - top)
         square = np.zeros((3 + with_truth, self.outer_side, self.outer_side), np.uint8)
         for channel, plane in enumerate(_resized(photo.pixels, (columns, rows), box, is_large)):

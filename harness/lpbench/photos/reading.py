@@ -105,7 +105,16 @@ def _viewed(image: Image.Image, deep: np.ndarray | None, white_level: float | No
         image = image.convert("RGB")
     if alpha is not None:
         image = Image.composite(image, Image.new("RGB", image.size, "white"), alpha)
-    return np.array(image if turn is None else image.transpose(turn))
+    return _as_array(image if turn is None else image.transpose(turn))
+
+
+def _as_array(image: Image.Image) -> np.ndarray:
+    """As `np.array`, which holds up all other threads while it drops the fourth byte that Pillow keeps per pixel."""
+    import cv2
+
+    padded = np.frombuffer(image.tobytes("raw", "RGBX"), np.uint8).reshape(image.height, image.width, 4)
+    # NumPy allocates, so that a lack of memory is a MemoryError.
+    return cv2.cvtColor(padded, cv2.COLOR_RGBA2RGB, np.empty((image.height, image.width, 3), np.uint8))
 
 
 def _orientation(image: Image.Image) -> int:
