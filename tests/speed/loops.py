@@ -48,7 +48,7 @@ def bare_training(runtime, size, batch, steps, classes=8):
 def training(folder, runtime):
     """The active arm's step is its backbone's; the gaze's own steps come before and are the same at any size."""
     on_gpu = runtime.device.type != "cpu"
-    for size, batch, steps, rounds in [(64, 32, 4, 12), (224, 16, 2, 8)]:
+    for size, batch, steps, rounds in [(64, 32, 4, 12), (224, 16, 4, 10)]:
         batch, steps = (256, 8) if on_gpu else (batch, steps)
         arms = {"cartesian": {"mapping": "cartesian"}}
         arms["twin with augmentation"] = {"mapping": "logpolar", "augment": AUGMENT, "gaze": "jitter"}
