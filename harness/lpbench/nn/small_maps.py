@@ -9,11 +9,12 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.grad import conv3d_input
 
-_MOST_PIXELS, _LEAST_BATCH = 49, 4
-"""The largest output and the smallest batch that gain."""
+_MOST_PIXELS, _LEAST_BATCH, _LEAST_CHANNELS = 49, 12, 128
+"""The largest output, the smallest batch and the narrowest layer that gain."""
 
-Pairs = tuple[tuple[int, ...], ...]
+Pairs = tuple[Any, Any, Any]
 """The stride, the padding and the dilation."""
 
 
@@ -29,7 +30,8 @@ def _as_maps(volumes: Tensor, count: int) -> Tensor:
 
 
 def _in_3d(geometry: Pairs) -> Pairs:
-    return tuple((*pair, last) for pair, last in zip(geometry, (1, 0, 1), strict=True))
+    stride, padding, dilation = geometry
+    return (*stride, 1), (*padding, 0), (*dilation, 1)
 
 
 def _as_kernel(weight: Tensor) -> Tensor:
@@ -68,7 +70,7 @@ class _Trained(torch.autograd.Function):
         (gradient,), (maps, weight) = gradients, ctx.saved_tensors
         volumes = _as_volumes(gradient)
         shape = (2, *maps.shape[1:], volumes.shape[-1])
-        of_maps = nn.grad.conv3d_input(shape, _as_kernel(weight), volumes, *_in_3d(ctx.geometry))
+        of_maps = conv3d_input(shape, _as_kernel(weight), volumes, *_in_3d(ctx.geometry))
         return _as_maps(of_maps, len(maps)), _weight_gradient(gradient, maps, weight, ctx.geometry), None
 
 
@@ -85,7 +87,7 @@ class SmallMapConv2d(nn.Conv2d):
     def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         if not self._gains(input):
             return super()._conv_forward(input, weight, bias)
-        geometry: Any = (self.stride, self.padding, self.dilation)
+        geometry = (self.stride, self.padding, self.dilation)
         if torch.is_autocast_enabled("cpu"):
             input, weight = (tensor.to(torch.get_autocast_dtype("cpu")) for tensor in (input, weight))
         if not (weight.requires_grad and torch.is_grad_enabled()):
@@ -101,5 +103,6 @@ def speed_up_small_maps(module: nn.Module) -> None:
     for layer in module.modules():
         if type(layer) is not nn.Conv2d or isinstance(layer.padding, str):
             continue
-        if layer.groups == 1 and layer.padding_mode == "zeros" and layer.kernel_size != (1, 1):
+        is_plain = layer.groups == 1 and layer.padding_mode == "zeros" and layer.kernel_size == (3, 3)
+        if is_plain and min(layer.in_channels, layer.out_channels) >= _LEAST_CHANNELS:
             layer.__class__ = SmallMapConv2d

@@ -4,11 +4,15 @@ import pytest
 import torch
 from torch import nn
 
+from lpbench.execution.diagnostics import measure_cost
+from lpbench.nn import ModuleBody, Network, Precision
 from lpbench.nn.small_maps import SmallMapConv2d, speed_up_small_maps
 from lpbench.nn.wrapping import wrap_padding
+from lpbench_plugins.gazes.simple import Jitter
+from lpbench_plugins.mappings.cartesian import Cartesian
 
 
-@pytest.mark.parametrize(("autocast", "batch"), [(False, 5), (True, 4)])
+@pytest.mark.parametrize(("autocast", "batch"), [(False, 13), (True, 12)])
 @pytest.mark.parametrize("frozen", [False, True])
 @pytest.mark.parametrize("wrapped", [False, True])
 @pytest.mark.parametrize(
@@ -49,9 +53,19 @@ def test_small_maps_give_the_convolution_and_two_orders_of_gradients(
 
 def test_layers_that_a_volume_cannot_stand_for_are_left_alone():
     layers = nn.Sequential(
-        nn.Conv2d(4, 4, 3, groups=2),
-        nn.Conv2d(4, 4, 3, padding="same"),
-        nn.Conv2d(4, 4, 3, padding=1, padding_mode="reflect"),
+        nn.Conv2d(128, 128, 3, groups=2),
+        nn.Conv2d(128, 128, 3, padding="same"),
+        nn.Conv2d(128, 128, 3, padding=1, padding_mode="reflect"),
     )
     speed_up_small_maps(layers)
     assert {type(layer) for layer in layers} == {nn.Conv2d}
+
+
+def test_an_odd_number_of_looks_costs_no_padding():
+    def flops(looks):
+        layers = nn.Conv2d(3, 128, 1), nn.Conv2d(128, 128, 3, padding=1), nn.Flatten(), nn.Linear(128 * 16, 2)
+        body, precision = ModuleBody(nn.Sequential(*layers), (4, 4), ["a", "b"]), Precision(torch.channels_last)
+        network = Network(body, Cartesian(), (4, 4), 4, "full", test_gaze=Jitter(looks=looks), precision=precision)
+        return measure_cost(network.run_on(torch.device("cpu")), torch.rand(1, 3, 4, 4)).flops
+
+    assert flops(13) == 13 * flops(1)
