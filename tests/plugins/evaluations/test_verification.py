@@ -13,7 +13,6 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 import lpbench
 from lpbench import UserError
-from lpbench.imaging import disc
 from lpbench.report.methods_prose import methods_paragraph
 from lpbench.report.verdict import how_sure, verdict
 from lpbench.testing.fixtures import small_batch
@@ -62,7 +61,7 @@ def cosines_of(results, folder):
         lpbench.load_arm(results.folder, "cartesian", plugins=[OUTSIDE]),
     )
     with torch.no_grad():
-        upright, turned = (network.features(each * disc(each)).double() for each in (images, images.flip(2, 3)))
+        upright, turned = (network.features(each).double() for each in (images, images.flip(2, 3)))
     return cosine_similarity(upright), cosine_similarity(turned), cosine_similarity(upright, turned)
 
 
