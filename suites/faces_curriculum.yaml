@@ -8,7 +8,7 @@ seeds: [0, 1, 2]
 backbone: {use: timm, model: resnet18.tv_in1k, pretrained: true}
 # Most steps go to the last stage, where all 40 people are present. With fewer, the twin's score depends on its seed.
 schedule: {use: curriculum, epochs: 2, last_epochs: 20, batch_size: 32, lr: 1e-3, label_smoothing: 0.1}
-gaze: {use: jitter, amount: 0.05}
+gaze: {use: jitter, amount: 0.1}
 augment: [flip]
 arms:
   cartesian: {mapping: cartesian}
