@@ -94,7 +94,8 @@ def _mark_stages(axes: Axes, record: RunRecord) -> None:
         if number % 2:
             axes.axvspan(start + 0.5, end + 0.5, color="0.93", zorder=0, linewidth=0)
         label = record.stages[stages[start]].replace(", ", "\n")
-        style = {"ha": "center", "va": "bottom", "fontsize": 5.5, "color": "0.3"}
+        is_narrow = end - start < len(stages) / 9  # its label would run into the next
+        style = {"ha": "center", "va": "bottom", "fontsize": 5.5, "color": "0.3", "rotation": 90 * is_narrow}
         axes.text((start + end + 1) / 2, 1.0, label, style, transform=axes.get_xaxis_transform())
 
 
