@@ -43,10 +43,10 @@ schedule:
   first: 4
   blur: true
   sigma: 5.0
-  last_epochs: 9
+  last_epochs: 20
 gaze:
   use: jitter
-  amount: 0.05
+  amount: 0.1
   looks: 1
 test_gaze: null
 readout:
