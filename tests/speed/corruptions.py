@@ -3,8 +3,8 @@
     python -m venv /tmp/imaug && /tmp/imaug/bin/pip install imagecorruptions-imaug==1.1.5
     python tests/speed/corruptions.py --imaug /tmp/imaug/bin/python
 
-imaug needs its own environment because its OpenCV build clashes with the headless one. Without --imaug only
-lpbench is timed. With it, the exit status is 1 if lpbench is under 5 times as fast.
+This script needs the extra `test`. imaug needs its own environment, since its OpenCV build clashes with ours. Without
+--imaug only lpbench is timed. With it, the exit status is 1 if lpbench is under 5 times as fast.
 """
 
 import argparse
