@@ -4,6 +4,7 @@ data:
   use: timm_dataset
   crop: 1.0
   copies: similar
+  split_by: photo
   val: 0.1
   test: 0.2
   split_seed: 0
@@ -11,9 +12,9 @@ data:
   train_split: null
   val_split: null
   test_split: null
+  exclude: []
   split_folders: true
   subfolders: auto
-  exclude: []
   source: torch/mnist
   root: ../../data/mnist
   image_key: null
@@ -54,7 +55,7 @@ arms:
       wrap: true
       antialias: true
       learn: []
-      learn_lr: 0.02
+      learn_lr: null
     gaze:
       use: active
       glimpses: 3
@@ -65,6 +66,7 @@ arms:
       most_shift: 0.3
       false_moves: 0.02
       jitter: 0.05
+      blurred: 0.6
 evaluations:
 - use: accuracy
   id: null
@@ -72,6 +74,7 @@ evaluations:
   split: null
   limit: null
   group: null
+  own_classes: false
 - use: rotation_sweep
   id: null
   data: null
@@ -81,6 +84,9 @@ evaluations:
   surround: photo
   disc: true
   step: 20.0
+margin: null
 precision: auto
 compile: false
+loggers: []
+deterministic: false
 photos: false

@@ -4,6 +4,7 @@ data:
   use: image_folder
   crop: 1.0
   copies: similar
+  split_by: photo
   val: 0.1
   test: 0.2
   split_seed: 0
@@ -11,9 +12,9 @@ data:
   train_split: null
   val_split: null
   test_split: null
+  exclude: []
   split_folders: true
   subfolders: auto
-  exclude: []
   path: ../../data/imagenette
   labelled: true
 split: test
@@ -33,6 +34,9 @@ backbone:
   class_order: null
   freeze: []
   options: {}
+  mean: null
+  std: null
+  folder: null
 schedule:
   use: plain
   epochs: 2
@@ -59,7 +63,7 @@ arms:
       wrap: true
       antialias: true
       learn: []
-      learn_lr: 0.02
+      learn_lr: null
     gaze:
       use: jitter
       amount: 0.05
@@ -70,7 +74,7 @@ arms:
       wrap: true
       antialias: true
       learn: []
-      learn_lr: 0.02
+      learn_lr: null
     gaze:
       use: active
       glimpses: 3
@@ -81,6 +85,7 @@ arms:
       most_shift: 0.3
       false_moves: 0.02
       jitter: 0.05
+      blurred: 0.6
 evaluations:
 - use: accuracy
   id: null
@@ -88,6 +93,7 @@ evaluations:
   split: null
   limit: null
   group: null
+  own_classes: false
 - use: rotation_sweep
   id: null
   data: null
@@ -97,6 +103,9 @@ evaluations:
   surround: photo
   disc: true
   step: 40.0
+margin: null
 precision: auto
 compile: false
+loggers: []
+deterministic: false
 photos: false
