@@ -48,7 +48,7 @@ def test_small_maps_give_the_convolution_and_two_orders_of_gradients(
     assert output.stride(1) == 1
     for got, wanted in zip(with_gradients(fast, output), expected, strict=True):
         assert got.shape == wanted.shape
-        assert torch.dist(got.float(), wanted) < (0.02 if autocast else 1e-5) * wanted.norm()
+        assert torch.dist(got.float(), wanted) < (0.01 if autocast else 1e-5) * wanted.norm()
 
 
 def test_layers_that_a_volume_cannot_stand_for_are_left_alone():
@@ -61,11 +61,14 @@ def test_layers_that_a_volume_cannot_stand_for_are_left_alone():
     assert {type(layer) for layer in layers} == {nn.Conv2d}
 
 
+@pytest.mark.skipif("AVX" not in torch.backends.cpu.get_cpu_capability(), reason="needs an x86 CPU")
 def test_an_odd_number_of_looks_costs_no_padding():
     def flops(looks):
         layers = nn.Conv2d(3, 128, 1), nn.Conv2d(128, 128, 3, padding=1), nn.Flatten(), nn.Linear(128 * 16, 2)
         body, precision = ModuleBody(nn.Sequential(*layers), (4, 4), ["a", "b"]), Precision(torch.channels_last)
         network = Network(body, Cartesian(), (4, 4), 4, "full", test_gaze=Jitter(looks=looks), precision=precision)
-        return measure_cost(network.run_on(torch.device("cpu")), torch.rand(1, 3, 4, 4)).flops
+        network.run_on(torch.device("cpu"))
+        assert isinstance(layers[1], SmallMapConv2d)
+        return measure_cost(network, torch.rand(1, 3, 4, 4)).flops
 
     assert flops(13) == 13 * flops(1)
