@@ -97,7 +97,7 @@ def evaluations(folder, runtime):
         {"use": "similarity"},
     ]
     schedule = {"use": "plain", "epochs": 1}
-    plan = plan_of(folder, runtime, 224, 8, 120 * many, evaluations=measured, seeds=[0, 1], schedule=schedule)
+    plan = plan_of(folder, runtime, 224, 8, max(120, 40 * many), evaluations=measured, seeds=[0, 1], schedule=schedule)
     store = Store(folder / "out")
     store.choose_photos(PhotoChoice(shown=False))
     train_all(plan, plan.runs, build_manifest(plan, folder, runtime), store, runtime)
