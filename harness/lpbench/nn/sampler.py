@@ -126,6 +126,6 @@ class GridSampler(nn.Module):
             places = clamp_to_pixels(places, height, width)
         reads = repeatably(F.grid_sample, images.to(dtype), places, mode=self.interpolation, align_corners=False)
         first, *others = reads.view(count, channels, looks, -1, rows, columns).unbind(3)
-        # Adding whole planes is three times as fast as `mean` across them.
+        # A large view has few planes, and adding those is faster than `mean` across them.
         views = sum(others, first).div_(len(others) + 1) if others else first
         return views.transpose(1, 2).flatten(0, 1)
