@@ -1,6 +1,7 @@
 """Optimiser steps on a network and its objective."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -54,6 +55,25 @@ def _build_optimizer(module: nn.Module, schedule: TrainingSchedule) -> torch.opt
     return adam(groups, schedule.lr, (schedule.momentum, 0.999), fused=True)
 
 
+@contextmanager
+def _in_memory_order(optimizer: torch.optim.Optimizer) -> Iterator[None]:
+    """Show it channels-last weights as [out, h, w, in]. A CPU's fused step copies all that isn't contiguous."""
+    every = (one for group in optimizer.param_groups for one in group["params"])
+    weights = [one for one in every if one.is_cpu and one.ndim == 4 and not one.is_contiguous()]
+
+    def permute(*axes: int) -> None:
+        for weight in weights:
+            for tensor in (weight, weight.grad, *optimizer.state.get(weight, {}).values()):
+                if tensor is not None and tensor.ndim == 4:
+                    tensor.data = tensor.data.permute(axes)
+
+    permute(0, 2, 3, 1)
+    try:
+        yield
+    finally:
+        permute(0, 3, 1, 2)
+
+
 class Optimization:
     """`module` holds all that is trained, and gives the objective's terms for a function that makes the step."""
 
@@ -71,7 +91,8 @@ class Optimization:
             group["lr"] = lr * group["lr_factor"]
         terms = self._forward(make_step)
         self.scaler.scale(terms["loss"] * weight).backward()
-        self.scaler.step(self.optimizer)
+        with _in_memory_order(self.optimizer):
+            self.scaler.step(self.optimizer)
         self.scaler.update()
         self.optimizer.zero_grad()
         return terms

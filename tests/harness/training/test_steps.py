@@ -1,5 +1,7 @@
 """The optimiser's steps, and the batches that they get."""
 
+from copy import deepcopy
+
 import pytest
 import timm
 import torch
@@ -22,6 +24,11 @@ class Given(lpbench.nn.Objective):
         return {"loss": network.weight.sum() * step}
 
 
+class Squares(lpbench.nn.Objective):
+    def forward(self, network, step):
+        return {"loss": network(step).square().mean()}
+
+
 def test_sgd_under_the_loss_scaler_skips_an_overflow_and_then_follows_its_formula():
     layer = torch.nn.Linear(1, 1, bias=False)
     torch.nn.init.zeros_(layer.weight)
@@ -32,6 +39,27 @@ def test_sgd_under_the_loss_scaler_skips_an_overflow_and_then_follows_its_formul
     for gradient in (1.0, 2.0):
         optimization.step(lambda gradient=gradient: gradient, 0.1, 1)
     assert layer.weight.item() == pytest.approx(-0.1 * 1 - 0.1 * (0.5 * 1 + 2))
+
+
+@pytest.mark.parametrize(("name", "stock"), [("adamw", torch.optim.AdamW), ("sgd", torch.optim.SGD)])
+def test_channels_last_weights_take_the_steps_of_torchs_own_optimiser(name, stock):
+    layer = torch.nn.Conv2d(3, 4, (2, 5), bias=False)
+    plain = deepcopy(layer)
+    optimization = Optimization(
+        layer.to(memory_format=torch.channels_last),
+        Squares(),
+        Plain(optimizer=name, weight_decay=0.1),
+        Runtime(torch.device("cpu"), "fp32"),
+    )
+    reference = stock(plain.parameters(), 0.01, weight_decay=0.1, **({"momentum": 0.9} if name == "sgd" else {}))
+    for images in torch.randn(3, 2, 3, 6, 6):
+        optimization.step(lambda images=images: images, 0.01, 1)
+        Squares()(plain, images)["loss"].backward()
+        reference.step()
+        reference.zero_grad()
+    torch.testing.assert_close(layer.weight, plain.weight)
+    torch.testing.assert_close(optimization.optimizer.state[layer.weight], reference.state[plain.weight])
+    assert layer.weight.is_contiguous(memory_format=torch.channels_last)
 
 
 def test_what_timm_exempts_from_weight_decay_is_exempt():
