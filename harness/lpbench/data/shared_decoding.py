@@ -26,6 +26,7 @@ Block = Mapping[bytes, Sample]
 
 _PART = 16
 """The photos that a worker takes at a time."""
+_PARTS_PER_WRITE = 4
 
 
 class _Missing(NamedTuple):
@@ -130,12 +131,14 @@ class SharedDecoder:
         return theirs
 
     def _store_first(self, running: deque[tuple[FileLock, list[Future[_Decoded]]]]) -> None:
-        decoded = [part.result() for part in running[0][1]]
-        self._signatures.append([part.signatures for part in decoded])
-        if self._squares is not None:
-            self._squares.append([part.squares for part in decoded])
-        for part in decoded:
-            self._problems |= part.problems
+        parts = running[0][1]
+        # A few parts at a time, so that little is left to write when the workers end.
+        for start in range(0, len(parts), _PARTS_PER_WRITE):
+            if self._squares is not None:
+                self._squares.append([part.result().squares for part in parts[start : start + _PARTS_PER_WRITE]])
+        self._signatures.append([part.result().signatures for part in parts])
+        for part in parts:
+            self._problems |= part.result().problems
         running.popleft()[0].release()
 
     def _decode(self, photos: list[_Missing]) -> _Decoded:
