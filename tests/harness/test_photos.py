@@ -8,7 +8,7 @@ from io import BytesIO
 import cv2
 import numpy as np
 import pytest
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, ImageOps
 
 from lpbench import UserError
 from lpbench.photos import MAX_PIXELS, file_stamp, list_photos, read_header, read_photo, reduced_to
@@ -59,6 +59,14 @@ def test_every_orientation_comes_out_upright(format, orientation):
     file = saved(Image.fromarray(STORED[orientation]), format, orientation)
     assert read_header(file) == (40, 20, orientation)
     np.testing.assert_array_equal(read_photo(file), NOISE)
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"subsampling": 0}, {"keep_rgb": True}])
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_a_jpeg_has_the_pixels_that_pillow_alone_decodes(options, orientation):
+    file = saved(Image.fromarray(NOISE[:19, :37]), "JPEG", orientation, **options)
+    expected = np.asarray(ImageOps.exif_transpose(Image.open(file)))
+    np.testing.assert_array_equal(read_photo(file), expected)
 
 
 def test_a_wide_jpeg_with_orientation_6_is_tall():

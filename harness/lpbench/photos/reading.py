@@ -17,6 +17,9 @@ from lpbench.photos.opening import Source, opened
 _LARGE = 16_000_000
 """Pixels above which a photo that had to be decoded whole is reduced before it is copied."""
 
+_BYTES_PER_READ = 2**20
+"""After each read, a thread must wait for Python's lock."""
+
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -74,17 +77,32 @@ def read_photo(source: Source, name: str | None = None, white_level: float | Non
     """
     side = _least_side.get()
     with opened(source, name) as image:
-        if side and isinstance(image, JpegImagePlugin.JpegImageFile):
-            image.draft(None, (side, side))
-        return _viewed(image, deep_values(image, source), white_level, side)
+        padded = _decode_jpeg(image, side) if isinstance(image, JpegImagePlugin.JpegImageFile) else None
+        viewed = _viewed(image, deep_values(image, source), white_level, side)
+        return _without_padding(padded if viewed is image and padded is not None else _padded(viewed))
 
 
 def as_viewed(image: Image.Image) -> np.ndarray:
     """What `read_photo` gives, for an image that Pillow has opened already."""
-    return _viewed(image, deep_values(image, None), None, None)
+    return _without_padding(_padded(_viewed(image, deep_values(image, None), None, None)))
 
 
-def _viewed(image: Image.Image, deep: np.ndarray | None, white_level: float | None, side: int | None) -> np.ndarray:
+def _decode_jpeg(image: JpegImagePlugin.JpegImageFile, side: int | None) -> np.ndarray | None:
+    """For a colour photo, what `_padded` would give. Pillow decodes into it, which spares two copies."""
+    if side:
+        image.draft(None, (side, side))
+    if image.mode != "RGB":
+        return None
+    padded = np.zeros((image.height, image.width, 4), np.uint8)
+    # This is how Pillow maps an uncompressed file.
+    image.im = memory = Image.core.map_buffer(padded, image.size, "raw", 0, ("RGB", 0, 1))
+    image.decodermaxblock = _BYTES_PER_READ
+    image.load()
+    return padded if image.im is memory else None
+
+
+def _viewed(image: Image.Image, deep: np.ndarray | None, white_level: float | None, side: int | None) -> Image.Image:
+    """Upright and in sRGB. An image that is so already is returned itself."""
     image.load()  # First, because Pillow turns a TIFF upright as it loads, and then drops the tag.
     turn = _UPRIGHT.get(_orientation(image))
     profile = image.info.get("icc_profile")
@@ -105,16 +123,20 @@ def _viewed(image: Image.Image, deep: np.ndarray | None, white_level: float | No
         image = image.convert("RGB")
     if alpha is not None:
         image = Image.composite(image, Image.new("RGB", image.size, "white"), alpha)
-    return _as_array(image if turn is None else image.transpose(turn))
+    return image if turn is None else image.transpose(turn)
 
 
-def _as_array(image: Image.Image) -> np.ndarray:
-    """As `np.array`, which holds up all other threads while it drops the fourth byte that Pillow keeps per pixel."""
+def _padded(image: Image.Image) -> np.ndarray:
+    """uint8 [H, W, 4], with the spare byte that Pillow keeps per pixel."""
+    return np.frombuffer(image.tobytes("raw", "RGBX"), np.uint8).reshape(image.height, image.width, 4)
+
+
+def _without_padding(padded: np.ndarray) -> np.ndarray:
+    """Pillow would hold up all other threads while it dropped that byte."""
     import cv2
 
-    padded = np.frombuffer(image.tobytes("raw", "RGBX"), np.uint8).reshape(image.height, image.width, 4)
     # NumPy allocates, so that a lack of memory is a MemoryError.
-    return cv2.cvtColor(padded, cv2.COLOR_RGBA2RGB, np.empty((image.height, image.width, 3), np.uint8))
+    return cv2.cvtColor(padded, cv2.COLOR_RGBA2RGB, np.empty((*padded.shape[:2], 3), np.uint8))
 
 
 def _orientation(image: Image.Image) -> int:
