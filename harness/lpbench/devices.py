@@ -72,6 +72,10 @@ def _kernel_choice(deterministic: bool) -> Iterator[None]:
             undo.callback(os.environ.update, {} if workspace is None else {_CUBLAS_WORKSPACE: workspace})
             undo.callback(os.environ.pop, _CUBLAS_WORKSPACE)
             os.environ[_CUBLAS_WORKSPACE] = _REPEATABLE_WORKSPACES[0]
+        # By default, recent GPUs convolve float32 with 10 bits, which would hide an exact invariance.
+        if cudnn.conv.fp32_precision == "tf32":  # type: ignore[attr-defined]
+            undo.callback(setattr, cudnn, "allow_tf32", True)
+            cudnn.allow_tf32 = False
         undo.callback(setattr, cudnn, "benchmark", cudnn.benchmark)
         # Timing the kernels may pick another one each time.
         cudnn.benchmark = not torch.are_deterministic_algorithms_enabled()

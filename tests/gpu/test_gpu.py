@@ -29,14 +29,8 @@ def waits():
         torch.cuda.set_sync_debug_mode("default")
 
 
-@pytest.fixture
-def no_tf32(monkeypatch):
-    """Its 10 bits would blur the comparison with the CPU."""
-    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
-
-
 @pytest.mark.parametrize("name", ["stages", "evaluations", "people"])
-def test_every_component_gives_the_cpus_results_without_waiting(suites, name, tmp_path, waits, no_tf32):
+def test_every_component_gives_the_cpus_results_without_waiting(suites, name, tmp_path, waits):
     with no_waits_in_training(waits):
         results = run_on("cuda", tmp_path / "gpu", **suites[name])
     assert waits, "torch noted no wait at all, not even for the results."
@@ -66,7 +60,7 @@ def test_it_learns(tmp_path, precision, compiled):
     assert results.summary.query("evaluation == 'accuracy' and metric == 'top1'").value.min() > 0.8
 
 
-def test_an_attack_halves_its_batch_to_fit_with_the_same_results(tmp_path, capsys, no_tf32):
+def test_an_attack_halves_its_batch_to_fit_with_the_same_results(tmp_path, capsys):
     keys = {"data": {"use": "tints", "each": 56}, "size": 112, "arms": {"twin": {"mapping": "logpolar"}}}
     attack = {"evaluations": [{"use": "adversarial", "epsilons": 8, "steps": 2}]}
     whole = run_on("cuda", tmp_path / "whole", **keys, **attack, deterministic=True)
@@ -82,11 +76,10 @@ def test_an_attack_halves_its_batch_to_fit_with_the_same_results(tmp_path, capsy
 
 
 @pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two CUDA devices")
-def test_two_gpus_train_the_weights_of_one(tmp_path, monkeypatch, no_tf32):
+def test_two_gpus_train_the_weights_of_one(tmp_path, monkeypatch):
     keys = {"backbone": {"use": "tiny", "norm": False}, "schedule": {"use": "plain", "optimizer": "sgd", "epochs": 2}}
     one = run_on("cuda", tmp_path / "one", **keys)
     monkeypatch.setenv("LPBENCH_DEVICE", "cuda")
-    monkeypatch.setenv("NVIDIA_TF32_OVERRIDE", "0")
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
     torchrun += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1", "-m", "lpbench"]
     arguments = ["run", write_suite(tmp_path, **keys), "--plugin", OUTSIDE, "--out", tmp_path / "two"]

@@ -105,6 +105,7 @@ def evaluations(folder, runtime):
     stock_views = torch.randn(20 * many, 3, 224, 224, device=runtime.device)
 
     @torch.no_grad()
+    @torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=True)  # as timm's validate.py has them
     def stock_seconds_per_view():
         return min(seconds(lambda: stock_model(stock_views)) for _ in range(2)) / len(stock_views)
 

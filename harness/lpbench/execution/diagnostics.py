@@ -66,7 +66,6 @@ def rolled_axis(network: Network, mapping: Mapping) -> int | None:
 
 
 @torch.no_grad()
-@torch.backends.cudnn.flags(enabled=True, allow_tf32=False)  # TF32's rounding would hide an exact invariance
 def measure_invariance(network: Network, images: Tensor, axis: int | None) -> list[RotationChange]:
     """Roll the view along `axis`, or rotate the image if there is none. `network` is in float32 and eval mode."""
     rotated = partial(turn_and_zoom, images[:2], round_=True)

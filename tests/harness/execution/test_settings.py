@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from lpbench.device_errors import is_out_of_memory
+from lpbench.nn import Network
 from lpbench.training.optimizer import Optimization
 from support import run_tiny
 
@@ -35,6 +36,18 @@ def test_deterministic_holds_while_it_trains_and_the_settings_come_back(tmp_path
         run_tiny(tmp_path, **BRIEF, arms={"twin": {"mapping": "logpolar"}}, deterministic=deterministic)
         assert settings() == before and torch.equal(torch.get_rng_state(), state)
     assert seen == [(True, False, workspace), (False, True, ":4096:8")]
+
+
+@pytest.mark.parametrize("callers", ["tf32", "ieee"])
+def test_float32_is_never_tf32_and_the_callers_choice_comes_back(tmp_path, monkeypatch, request, callers):
+    convolutions, seen, encode = torch.backends.cudnn.conv, set(), Network.encode
+    request.addfinalizer(lambda: setattr(torch.backends.cudnn, "allow_tf32", True))
+    convolutions.fp32_precision = callers
+    monkeypatch.setattr(Network, "encode", lambda *given: seen.add(convolutions.fp32_precision) or encode(*given))
+    attack = {"use": "adversarial", "epsilons": 8, "steps": 1, "limit": 2}
+    results = run_tiny(tmp_path, **BRIEF | {"evaluations": [attack]}, arms={"twin": {"mapping": "logpolar"}})
+    assert seen and "tf32" not in seen and results.records["twin"][0].turns
+    assert convolutions.fp32_precision == callers
 
 
 def test_every_arm_and_seed_trains_compiled(tmp_path, monkeypatch):
