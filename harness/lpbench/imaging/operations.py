@@ -96,10 +96,13 @@ def filter_separably(images: Tensor, taps: Tensor, padding: int) -> Tensor:
     """Filter each image along both axes with its own `taps` [B, T], after adding `padding` zeros on every side."""
     taps = taps.to(images.dtype)[:, None].expand(-1, images.shape[1], -1).flatten(0, 1)
     # Every plane is a channel of one image, which a CPU filters four times as fast with the channels last.
-    planes = images.flatten(0, 1)[None].contiguous(memory_format=torch.channels_last)
+    # Both changes of layout go through rows [H, B * C, W], which transpose within the cache.
+    rows = images.flatten(0, 1).transpose(0, 1).contiguous()
+    planes = rows.mT.contiguous()[None].permute(0, 3, 1, 2)
     planes = F.conv2d(planes, taps[:, None, None], padding=(0, padding), groups=len(taps))
     planes = F.conv2d(planes, taps[:, None, :, None], padding=(padding, 0), groups=len(taps))
-    return planes[0].contiguous().unflatten(0, images.shape[:2])
+    rows = planes[0].transpose(0, 1).contiguous()
+    return rows.transpose(0, 1).contiguous().unflatten(0, images.shape[:2])
 
 
 def gaussian_blur(images: Tensor, sigma: float | Tensor, most_sigma: float = math.inf) -> Tensor:

@@ -55,7 +55,8 @@ class ColorJitter(Augmentation):
             return draws.uniform(purpose, 1, 1 - reach, 1 + reach)[..., None, None]
 
         changed = (images * factor("brightness", self.brightness)).clamp_(0, 1)
-        mean = luma(changed.mean(dim=(2, 3), keepdim=True))
+        # A whole row of it, since `lerp` is ten times slower with two arguments that are one number per image.
+        mean = luma(changed.mean(dim=(2, 3), keepdim=True)).repeat(1, 1, 1, images.shape[-1])
         changed.lerp_(mean, 1 - factor("contrast", self.contrast)).clamp_(0, 1)
         changed.lerp_(luma(changed), 1 - factor("saturation", self.saturation)).clamp_(0, 1)
         changed = turn_hue(changed, draws.uniform("hue", 1, -self.hue, self.hue)[:, 0]).clamp_(0, 1)
