@@ -130,7 +130,7 @@ def gaussian_blur(images: Tensor, sigma: float | Tensor, most_sigma: float = mat
         blurred = filter_separably(images, taps.expand(len(images), -1), reach)
     else:
         blurred = weights(height) @ images @ weights(width).mT
-    return blurred / (inside(height).mT * inside(width))
+    return blurred.div_(inside(height).mT * inside(width))
 
 
 def luma(images: Tensor) -> Tensor:

@@ -176,7 +176,7 @@ class Network(nn.Module):
 
     def encode(self, views: Tensor) -> Tensor:
         """Views in [0, 1] to features [N, D]."""
-        normalised = ((views - self.mean) / self.std).to(self.mean.dtype, memory_format=self.precision.memory_format)
+        normalised = (views - self.mean).div_(self.std).to(self.mean.dtype, memory_format=self.precision.memory_format)
         with self._autocast(views):
             return (self._features or self.body.features)(normalised).to(self.mean.dtype)
 

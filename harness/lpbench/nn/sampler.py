@@ -53,13 +53,13 @@ def place_looks(grid: Tensor, gaze: Gaze, height: int, width: int) -> Tensor:
         return torch.stack([x, y], dim=-1).to(grid.dtype).repeat(1, 1, columns)[:, :, None]
 
     across, down = gaze.ratio.to(grid.dtype) * (short / width), gaze.ratio.to(grid.dtype) * (short / height)
-    places = along_row(*gaze.xy.unbind(2))
-    if gaze.angle is not None:
-        radians = torch.deg2rad(gaze.angle.to(grid.dtype))
-        swapped = grid.flip(2).view(rows, columns * 2)
-        places = torch.addcmul(places, swapped, along_row(across * radians.sin(), -down * radians.sin()))
-        across, down = across * radians.cos(), down * radians.cos()
-    return torch.addcmul(places, grid.reshape(rows, columns * 2), along_row(across, down)).unflatten(3, (columns, 2))
+    fixations, flat = along_row(*gaze.xy.unbind(2)), grid.reshape(rows, columns * 2)
+    if gaze.angle is None:
+        return torch.addcmul(fixations, flat, along_row(across, down)).unflatten(3, (columns, 2))
+    radians = torch.deg2rad(gaze.angle.to(grid.dtype))
+    sin, cos = radians.sin(), radians.cos()
+    places = torch.addcmul(fixations, grid.flip(2).view_as(flat), along_row(across * sin, -down * sin))
+    return places.addcmul_(flat, along_row(across * cos, down * cos)).unflatten(3, (columns, 2))
 
 
 class GridSampler(nn.Module):
