@@ -24,7 +24,7 @@ AUGMENT = ["flip", "resized_crop", "color_jitter"]
 
 
 def bare_training(runtime, size, batch, steps, classes=8):
-    """A loop over a ready tensor, with lpbench's optimiser, precision and memory format."""
+    """A loop over a ready tensor, with torch's fused AdamW, and lpbench's precision and memory format."""
     model = timm.create_model("resnet18", num_classes=classes).to(
         runtime.device, memory_format=runtime.backbone_precision.memory_format
     )
