@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from hashlib import blake2b
 from typing import TYPE_CHECKING
 
@@ -12,10 +13,14 @@ if TYPE_CHECKING:
     from torch import Tensor, device
 
 
+def _seeds(texts: Iterable[str]) -> np.ndarray:
+    digests = [blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).digest() for text in texts]
+    return np.frombuffer(b"".join(digests), "<u8") >> np.uint64(1)
+
+
 def seed_from(*parts: object) -> int:
     """A 63-bit seed that is the same on every machine."""
-    text = "\0".join(map(str, parts)).encode(errors="surrogatepass")
-    return int.from_bytes(blake2b(text, digest_size=8).digest(), "little") >> 1
+    return int(_seeds(["\0".join(map(str, parts))])[0])
 
 
 def _scramble(state: np.ndarray) -> np.ndarray:
@@ -33,7 +38,12 @@ class Draws:
 
     def __init__(self, names: Sequence[str], *context: object, device: device | str = "cpu") -> None:
         self.names, self.context, self.device = names, context, device
-        self._keys = np.array([seed_from(name, *context) for name in names], dtype=np.uint64)
+
+    @cached_property
+    def _keys(self) -> np.ndarray:
+        """Each name's `seed_from(name, *context)`."""
+        context = "\0".join(["", *map(str, self.context)])
+        return _seeds(f"{name}{context}" for name in self.names)
 
     def within(self, *context: object) -> Draws:
         """Independent draws for the same images."""

@@ -30,7 +30,9 @@ def main():
 
     if not torch.cuda.is_available():
         sys.exit(f"There is no GPU: torch {torch.__version__} finds no CUDA device. Nothing was run.")
-    tests = run_until(start + SECONDS_FOR_TESTS, "-m", "pytest", "-n0", "-v", "--tb=short", "-m", "gpu", "tests/gpu")
+    # The tests' networks are tiny, so it is the host that takes the time.
+    pytest = ["-m", "pytest", "-n", "auto", "--maxprocesses=6", "--dist=load", "-v", "--tb=short"]
+    tests = run_until(start + SECONDS_FOR_TESTS, *pytest, "-m", "gpu", "tests/gpu")
     benchmarks = run_until(start + SECONDS_IN_ALL, "tests/speed/run.py", "training", "evaluations")
     print(f"The tests {tests} and the benchmarks {benchmarks}, in {time.monotonic() - start:.0f} s.")
     sys.exit((tests, benchmarks) != ("passed", "passed"))

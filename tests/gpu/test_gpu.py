@@ -3,12 +3,17 @@
 import subprocess
 import sys
 import warnings
+from copy import deepcopy
 
 import pytest
+import timm
 import torch
 
 import lpbench
 from gpu.device_checks import assert_close, assert_same, no_waits_in_training, run_on, run_with_kills
+from lpbench.devices import Runtime
+from lpbench.imaging import gaussian_blur
+from lpbench.nn.stems import StemConv2d
 from support import OUTSIDE, weights_of, write_suite
 
 pytestmark = [
@@ -58,6 +63,29 @@ def test_it_learns(tmp_path, precision, compiled):
         evaluations=["accuracy", "rotation_scale", "saccades", "adversarial"],
     )
     assert results.summary.query("evaluation == 'accuracy' and metric == 'top1'").value.min() > 0.8
+
+
+def test_a_large_batch_gets_the_gradients_of_torchs_own_layers():
+    """Only such a batch takes the faster first layers."""
+    with Runtime.start("auto") as runtime:
+        plain = lpbench.twin(timm.create_model("resnet18"), "logpolar").train().cuda()
+        plain.precision = runtime.backbone_precision
+        fast, images = deepcopy(plain).run_on(runtime.device), torch.rand(128, 3, 224, 224, device="cuda")
+        assert isinstance(fast.body.model.conv1, StemConv2d)
+        for network in (plain, fast):
+            network(images).logsumexp(1).mean().backward()
+    for layer in ("conv1", "bn1", "fc"):
+        found, expected = (getattr(network.body.model, layer).weight.grad.flatten() for network in (fast, plain))
+        assert torch.cosine_similarity(found, expected, 0) > 0.95, layer
+        assert float(found.norm() / expected.norm()) == pytest.approx(1, abs=0.05), layer
+
+
+@pytest.mark.parametrize("sigma", [1.5, torch.tensor([0, 0.7, 4])])
+def test_it_blurs_as_the_cpu_does(sigma):
+    images = torch.rand(3, 3, 70, 50)
+    with Runtime.start("auto"):
+        found = gaussian_blur(images.cuda(), sigma.cuda() if torch.is_tensor(sigma) else sigma)
+    torch.testing.assert_close(found.cpu(), gaussian_blur(images, sigma))
 
 
 def test_an_attack_halves_its_batch_to_fit_with_the_same_results(tmp_path, capsys):

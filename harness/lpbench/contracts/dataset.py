@@ -92,7 +92,7 @@ class Batch:
 
     def floats(self) -> Tensor:
         """The images as float32 [B, 3, R, R] in [0, 1]."""
-        return self.images.float().div_(255)
+        return self.images / 255
 
 
 class Dataset(Component):

@@ -95,13 +95,18 @@ def gaussian_taps(sigma: Tensor, reach: int, cut: Tensor) -> Tensor:
 def filter_separably(images: Tensor, taps: Tensor, padding: int) -> Tensor:
     """Filter each image along both axes with its own `taps` [B, T], after adding `padding` zeros on every side."""
     taps = taps.to(images.dtype)[:, None].expand(-1, images.shape[1], -1).flatten(0, 1)
-    # Every plane is a channel of one image, which a CPU filters four times as fast with the channels last.
-    # Both changes of layout go through rows [H, B * C, W], which transpose within the cache.
+
+    def filtered(planes: Tensor) -> Tensor:
+        """[1, B * C, H, W] -> [B * C, H, W]: every plane is a channel of one image."""
+        planes = F.conv2d(planes, taps[:, None, None], padding=(0, padding), groups=len(taps))
+        return F.conv2d(planes, taps[:, None, :, None], padding=(padding, 0), groups=len(taps))[0]
+
+    if not images.is_cpu:
+        return filtered(images.flatten(0, 1)[None].contiguous()).unflatten(0, images.shape[:2])
+    # A CPU filters four times as fast with the channels last, and a GPU four times as slowly. Both changes of
+    # layout go through rows [H, B * C, W], which transpose within the cache.
     rows = images.flatten(0, 1).transpose(0, 1).contiguous()
-    planes = rows.mT.contiguous()[None].permute(0, 3, 1, 2)
-    planes = F.conv2d(planes, taps[:, None, None], padding=(0, padding), groups=len(taps))
-    planes = F.conv2d(planes, taps[:, None, :, None], padding=(padding, 0), groups=len(taps))
-    rows = planes[0].transpose(0, 1).contiguous()
+    rows = filtered(rows.mT.contiguous()[None].permute(0, 3, 1, 2)).transpose(0, 1).contiguous()
     return rows.transpose(0, 1).contiguous().unflatten(0, images.shape[:2])
 
 
@@ -126,6 +131,9 @@ def gaussian_blur(images: Tensor, sigma: float | Tensor, most_sigma: float = mat
         """[B or 1, 1, 1, count]: the share of each result's taps that lie on the image."""
         return F.conv1d(taps.new_ones(1, count), taps[:, None], padding=reach)[:, None, None]
 
+    if not images.is_cpu:  # It multiplies matrices faster than it filters.
+        down, across = (weights(count) / inside(count).mT for count in (height, width))
+        return ((down @ images).flatten(1, 2) @ across[:, 0].mT).view(images.shape)
     if 6 * reach < min(height, width):
         blurred = filter_separably(images, taps.expand(len(images), -1), reach)
     else:

@@ -1,5 +1,6 @@
 """The tensor operations behind circular padding, shaped for a cheap backward pass."""
 
+import inspect
 from typing import Any
 
 import torch
@@ -31,11 +32,13 @@ def _join(x: Tensor, dim: int, before: int, after: int) -> Tensor:
     while at < end:
         start = at % size
         length = min(size - start, end - at)
-        pieces.append(x.narrow(dim, start, length))
+        pieces.append(x if length == size else x.narrow(dim, start, length))
         at += length
     if x.ndim == 4 and x.shape[1] > 1 and x.stride(1) == 1:
         # The layout of a slice one pixel high is ambiguous, and cat would fall back to channels-first.
         moved = [piece.permute(0, 2, 3, 1) for piece in pieces]
+        if not x.is_cpu:  # A GPU joins contiguous pieces four times as fast.
+            moved = [piece.contiguous() for piece in moved]
         return torch.cat(moved, dim % 4 - 1).permute(0, 3, 1, 2)
     return torch.cat(pieces, dim)
 
@@ -69,3 +72,7 @@ class _Extend(torch.autograd.Function):
         if after:
             inner.narrow(dim, 0, after).add_(whole.narrow(dim, before + size, after))
         return inner, None, None, None
+
+
+# torch asks for it at every call, which would take longer than the call itself.
+_Extend.forward.__signature__ = inspect.signature(_Extend.forward)  # type: ignore[attr-defined]

@@ -19,6 +19,7 @@ from lpbench.nn.gazes import GazeModule
 from lpbench.nn.precision import Precision, without_autocast
 from lpbench.nn.readout import MeanReadout
 from lpbench.nn.small_maps import speed_up_small_maps
+from lpbench.nn.stems import speed_up_stems
 from lpbench.nn.wrapping import wrap_padding
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from lpbench.contracts.readout import Readout
 
 _MOST_COMPILED_VARIANTS = 256
+_SPEED_UPS = {"cpu": speed_up_small_maps, "cuda": speed_up_stems}
 
 
 @contextmanager
@@ -111,8 +113,8 @@ class Network(nn.Module):
         for parameter in self.to(device).body.parameters():
             if parameter.ndim == 4:
                 parameter.data = parameter.data.to(memory_format=self.precision.memory_format)
-        if device.type == "cpu" and self.precision.memory_format == torch.channels_last:
-            speed_up_small_maps(self.body)
+        if device.type in _SPEED_UPS and self.precision.memory_format == torch.channels_last:
+            _SPEED_UPS[device.type](self.body)
         return self
 
     def compile_backbone(self) -> None:

@@ -62,6 +62,15 @@ def place_looks(grid: Tensor, gaze: Gaze, height: int, width: int) -> Tensor:
     return places.addcmul_(flat, along_row(across * cos, down * cos)).unflatten(3, (columns, 2))
 
 
+def _mean_plane(reads: Tensor) -> Tensor:
+    """[B, C, K, planes, rows, columns] -> [B, C, K, rows, columns]."""
+    if reads.shape[3] > 1 and not reads.is_cpu:
+        return reads.mean(dim=3)
+    # A large view has few planes, and a CPU adds those faster than it takes their `mean`.
+    first, *others = reads.unbind(3)
+    return sum(others, first).div_(len(others) + 1) if others else first
+
+
 class GridSampler(nn.Module):
     """(images [B, C, H, W], Gaze of K looks) -> views [B * K, C, *size], without copying the images."""
 
@@ -125,7 +134,4 @@ class GridSampler(nn.Module):
         if self.outside == "edge":
             places = clamp_to_pixels(places, height, width)
         reads = repeatably(F.grid_sample, images.to(dtype), places, mode=self.interpolation, align_corners=False)
-        first, *others = reads.view(count, channels, looks, -1, rows, columns).unbind(3)
-        # A large view has few planes, and adding those is faster than `mean` across them.
-        views = sum(others, first).div_(len(others) + 1) if others else first
-        return views.transpose(1, 2).flatten(0, 1)
+        return _mean_plane(reads.view(count, channels, looks, -1, rows, columns)).transpose(1, 2).flatten(0, 1)
