@@ -65,8 +65,9 @@ def test_it_learns(tmp_path, precision, compiled):
     assert results.summary.query("evaluation == 'accuracy' and metric == 'top1'").value.min() > 0.8
 
 
-def test_a_large_batch_gets_the_gradients_of_torchs_own_layers():
+def test_a_large_batch_gets_the_gradients_of_torchs_own_layers(monkeypatch):
     """Only such a batch takes the faster first layers."""
+    monkeypatch.setenv("LPBENCH_DEVICE", "cuda")
     with Runtime.start("auto") as runtime:
         plain = lpbench.twin(timm.create_model("resnet18"), "logpolar").train().cuda()
         plain.precision = runtime.backbone_precision
