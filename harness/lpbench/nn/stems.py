@@ -1,4 +1,4 @@
-"""Faster training of a network's first layers on CUDA, where they take a quarter of a ResNet-18's step."""
+"""Faster training of a network's first layers on CUDA, where torch's own kernels for them are slow."""
 
 from typing import Any
 
