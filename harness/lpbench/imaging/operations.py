@@ -131,10 +131,8 @@ def gaussian_blur(images: Tensor, sigma: float | Tensor, most_sigma: float = mat
         """[B or 1, 1, 1, count]: the share of each result's taps that lie on the image."""
         return F.conv1d(taps.new_ones(1, count), taps[:, None], padding=reach)[:, None, None]
 
-    if not images.is_cpu:  # It multiplies matrices faster than it filters.
-        down, across = (weights(count) / inside(count).mT for count in (height, width))
-        return ((down @ images).flatten(1, 2) @ across[:, 0].mT).view(images.shape)
-    if 6 * reach < min(height, width):
+    # A GPU multiplies matrices faster than it filters, even for a narrow blur.
+    if images.is_cpu and 6 * reach < min(height, width):
         blurred = filter_separably(images, taps.expand(len(images), -1), reach)
     else:
         blurred = weights(height) @ images @ weights(width).mT
