@@ -132,9 +132,9 @@ class SharedDecoder:
 
     def _store_first(self, running: deque[tuple[FileLock, list[Future[_Decoded]]]]) -> None:
         parts = running[0][1]
-        # A few parts at a time, so that little is left to write when the workers end.
-        for start in range(0, len(parts), _PARTS_PER_WRITE):
-            if self._squares is not None:
+        if self._squares is not None:
+            # A few parts at a time, so that little is left to write when the workers end.
+            for start in range(0, len(parts), _PARTS_PER_WRITE):
                 self._squares.append([part.result().squares for part in parts[start : start + _PARTS_PER_WRITE]])
         self._signatures.append([part.result().signatures for part in parts])
         for part in parts:
