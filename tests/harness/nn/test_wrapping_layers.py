@@ -1,5 +1,6 @@
 """Each kind of layer, against the unwrapped layer on an endless repetition of its input."""
 
+import itertools
 from copy import deepcopy
 from functools import partial
 
@@ -130,6 +131,38 @@ def test_extend_agrees_with_numpy(amounts):
     x = torch.randn(2, 3, 3, 4)
     expected = np.pad(x.numpy(), [(0, 0), (0, 0), amounts, (0, 0)], mode="wrap")
     assert np.array_equal(extend(x, -2, *amounts).numpy(), expected)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32, torch.float64])
+@pytest.mark.parametrize("dim", [-2, -1])
+def test_extend_keeps_the_bits_and_gradients_of_any_channels_last_map(dtype, dim):
+    generator = torch.Generator().manual_seed(0)
+    for count, channels, height, width, offset in itertools.product((0, 1, 2), (2, 3, 8), (1, 4), (1, 3, 4), (0, 1)):
+        memory = torch.randint(-9, 9, [offset + count * height * width * channels], generator=generator).to(dtype)
+        x = memory[offset:].view(count, height, width, channels).permute(0, 3, 1, 2).requires_grad_()
+        expected = x.index_select(dim, torch.arange(-1, x.shape[dim] + 1) % x.shape[dim])
+        found, gradient = extend(x, dim, 1, 1), expected.detach().flip(dim)
+        assert torch.equal(found, expected)
+        assert found.is_contiguous(memory_format=torch.channels_last)
+        (of_x,) = torch.autograd.grad(found.neg_().neg_(), x, gradient)
+        assert torch.equal(of_x, torch.autograd.grad(expected, x, gradient)[0])
+
+
+def test_extend_leaves_a_shared_gradient_alone():
+    x, gradient = torch.ones(1, 1, 2, 1, requires_grad=True), torch.ones(1, 1, 4, 1)
+    extend(x, -2, 1, 1).backward(gradient)
+    assert (x.grad.flatten().tolist(), gradient.flatten().tolist()) == ([2, 2], [1, 1, 1, 1])
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning")
+def test_forward_derivatives_and_a_trace():
+    layer = nn.Conv2d(4, 2, 3, padding=1).double()
+    wrap_padding(layer, BOTH)
+    x = torch.randn(2, 3, 2, 4, dtype=torch.float64).permute(0, 3, 1, 2).requires_grad_()
+    assert torch.autograd.gradcheck(layer, x, check_forward_ad=True)
+    traced = torch.jit.trace(layer, x)
+    assert "PythonOp" not in str(traced.inlined_graph)
+    torch.testing.assert_close(traced(2 * x), layer(2 * x))
 
 
 def test_second_derivatives_and_gradients_per_sample():
