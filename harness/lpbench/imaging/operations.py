@@ -27,16 +27,21 @@ def repeatably(operation: Callable[..., Tensor], *tensors: Tensor, **options: An
     return operation(*(tensor.cpu() for tensor in tensors), **options).to(tensors[0].device)
 
 
+def _half_pixels(count: int, like: Tensor) -> Tensor:
+    """How far each pixel's centre is from the middle of an axis."""
+    return torch.arange(1 - count, count, 2, device=like.device, dtype=torch.float32)
+
+
 def pixel_centers(count: int, like: Tensor) -> Tensor:
     """The centres of `count` pixels along an axis that runs from -1 to 1, on the device of `like`."""
-    return (2 * torch.arange(count, device=like.device, dtype=torch.float32) + 1 - count) / count
+    return _half_pixels(count, like) / count
 
 
 def disc(images: Tensor, radius: float = 1.0) -> Tensor:
     """[H, W]: 1 within `radius` of the centre, where 1 is half the short side, and 0 outside."""
     height, width = images.shape[-2:]
-    y, x = pixel_centers(height, images) * height, pixel_centers(width, images) * width
-    return (y[:, None] ** 2 + x**2 <= (radius * min(height, width)) ** 2).to(images.dtype)
+    y, x = _half_pixels(height, images)[:, None], _half_pixels(width, images)
+    return (torch.addcmul(y * y, x, x) <= (radius * min(height, width)) ** 2).to(images.dtype)
 
 
 def resize(images: Tensor, short_side: int) -> Tensor:
@@ -64,7 +69,8 @@ def affine_places(matrix: Tensor, side: int) -> Tensor:
 
 def inverse_affine(degrees: Tensor, scale: Tensor) -> Tensor:
     """[B, 2, 2]: the inverse of rotating by `degrees` [B] anticlockwise and then scaling by [B, 1] or [B, 2]."""
-    cos, sin = torch.deg2rad(degrees).cos(), torch.deg2rad(degrees).sin()
+    radians = torch.deg2rad(degrees)
+    cos, sin = radians.cos(), radians.sin()
     return torch.stack([cos, -sin, sin, cos], dim=1).view(-1, 2, 2) / scale[:, None]
 
 
@@ -74,14 +80,13 @@ def warp(
     """Rotate and magnify each square image by its own amounts; black where it ends. To shrink, use `Canvas`.
 
     `degrees` [B] is anticlockwise; `scale` is [B, 1], or [B, 2] for x and y; `center` [B, 2] is the point
-    of the source that lands in the middle.
+    of the source that lands in the middle. They are all on the images' device, or all on the CPU.
     """
-    count = images.shape[0]
-    linear = inverse_affine(
-        images.new_zeros(count) if degrees is None else degrees, images.new_ones(count, 1) if scale is None else scale
-    )
-    origin = images.new_zeros(count, 2) if center is None else center
-    places = affine_places(torch.cat([linear, origin[..., None]], dim=2), images.shape[-1])
+    device = next(given.device for given in (degrees, scale, center, images) if given is not None)
+    zeros = images.new_zeros(images.shape[0], 2, device=device)
+    linear = inverse_affine(zeros[:, 0] if degrees is None else degrees, zeros + 1 if scale is None else scale)
+    matrix = torch.cat([linear, (zeros if center is None else center)[..., None]], dim=2)
+    places = affine_places(send(matrix, images.device), images.shape[-1])
     return repeatably(F.grid_sample, images, places, align_corners=False)
 
 
@@ -122,6 +127,10 @@ def gaussian_blur(images: Tensor, sigma: float | Tensor, most_sigma: float = mat
     reach = int(min(5 * most_sigma, max(height, width) - 1))
     taps = gaussian_taps(widths, reach, 5 * widths.detach()).to(images.dtype)
 
+    def along_both(of_axis: Callable[[int], Tensor]) -> tuple[Tensor, Tensor]:
+        down = of_axis(height)
+        return down, down if width == height else of_axis(width)
+
     def weights(count: int) -> Tensor:
         """[B or 1, 1, count, count]: of each source pixel, along a row, in each result."""
         padded = F.pad(taps, (count - 1 - reach,) * 2)
@@ -135,8 +144,10 @@ def gaussian_blur(images: Tensor, sigma: float | Tensor, most_sigma: float = mat
     if images.is_cpu and 6 * reach < min(height, width):
         blurred = filter_separably(images, taps.expand(len(images), -1), reach)
     else:
-        blurred = weights(height) @ images @ weights(width).mT
-    return blurred.div_(inside(height).mT * inside(width))
+        down, across = along_both(weights)
+        blurred = down @ images @ across.mT
+    down, across = along_both(inside)
+    return blurred.div_(down.mT * across)
 
 
 def luma(images: Tensor) -> Tensor:

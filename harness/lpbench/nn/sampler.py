@@ -48,18 +48,21 @@ def place_looks(grid: Tensor, gaze: Gaze, height: int, width: int) -> Tensor:
     rows, columns, _ = grid.shape
     short = min(height, width)
 
-    def along_row(x: Tensor, y: Tensor) -> Tensor:
-        # Repeating the pair along a row gives the kernel a long inner loop in place of one of 2.
-        return torch.stack([x, y], dim=-1).to(grid.dtype).repeat(1, 1, columns)[:, :, None]
+    def along_row(*pairs: Tensor) -> tuple[Tensor, ...]:
+        """The fixations, and each x and y [B, K], as [B, K, 1, columns * 2]. An inner loop of 2 would be slow."""
+        stacked = torch.stack([*gaze.xy.to(grid.dtype).unbind(2), *pairs], dim=-1).unflatten(2, (-1, 1, 1, 2))
+        return stacked.expand(-1, -1, -1, 1, columns, 2).contiguous().flatten(4).unbind(2)
 
-    across, down = gaze.ratio.to(grid.dtype) * (short / width), gaze.ratio.to(grid.dtype) * (short / height)
-    fixations, flat = along_row(*gaze.xy.unbind(2)), grid.reshape(rows, columns * 2)
+    ratio, flat = gaze.ratio.to(grid.dtype), grid.reshape(rows, columns * 2)
+    across, down = (ratio if side == short else ratio * (short / side) for side in (width, height))
     if gaze.angle is None:
-        return torch.addcmul(fixations, flat, along_row(across, down)).unflatten(3, (columns, 2))
+        fixations, scales = along_row(across, down)
+        return torch.addcmul(fixations, flat, scales).unflatten(3, (columns, 2))
     radians = torch.deg2rad(gaze.angle.to(grid.dtype))
     sin, cos = radians.sin(), radians.cos()
-    places = torch.addcmul(fixations, grid.flip(2).view_as(flat), along_row(across * sin, -down * sin))
-    return places.addcmul_(flat, along_row(across * cos, down * cos)).unflatten(3, (columns, 2))
+    fixations, sines, cosines = along_row(across * sin, -down * sin, across * cos, down * cos)
+    places = torch.addcmul(fixations, grid.flip(2).view_as(flat), sines)
+    return places.addcmul_(flat, cosines).unflatten(3, (columns, 2))
 
 
 def _mean_plane(reads: Tensor) -> Tensor:
