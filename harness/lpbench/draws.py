@@ -12,9 +12,15 @@ import numpy as np
 if TYPE_CHECKING:
     from torch import Tensor, device
 
+_EMPTY_HASH = blake2b(digest_size=8)
+
 
 def _seeds(texts: Iterable[str]) -> np.ndarray:
-    digests = [blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).digest() for text in texts]
+    digests = []
+    for text in texts:
+        hashed = _EMPTY_HASH.copy()  # faster than making one
+        hashed.update(text.encode("utf-8", "surrogatepass"))
+        digests.append(hashed.digest())
     return np.frombuffer(b"".join(digests), "<u8") >> np.uint64(1)
 
 
@@ -43,11 +49,15 @@ class Draws:
     def _keys(self) -> np.ndarray:
         """Each name's `seed_from(name, *context)`."""
         context = "\0".join(["", *map(str, self.context)])
-        return _seeds(f"{name}{context}" for name in self.names)
+        return _seeds([f"{name}{context}" for name in self.names])
 
     def within(self, *context: object) -> Draws:
         """Independent draws for the same images."""
         return Draws(self.names, *self.context, *context, device=self.device)
+
+    def cpu(self) -> Draws:
+        """The same draws on the host, which does sums with a few numbers faster than it can hand them to a GPU."""
+        return Draws(self.names, *self.context)
 
     def _bits(self, purpose: str, count: int) -> np.ndarray:
         counters = np.array([seed_from(purpose, index) for index in range(count)], dtype=np.uint64)

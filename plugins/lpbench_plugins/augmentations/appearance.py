@@ -17,17 +17,22 @@ if TYPE_CHECKING:
 
 def for_some(changed: Tensor, images: Tensor, draws: Draws, share: float) -> Tensor:
     """`changed` for this share of the images, and the others as they are."""
+    from lpbench.imaging import send
+
     # Weights of 0 and 1 choose exactly, and twice as fast as `where` does.
-    return images.lerp(changed, (draws.uniform("p")[..., None, None] < share).to(images.dtype))
+    chosen = (draws.cpu().uniform("p") < share).to(images.dtype)
+    return images.lerp(changed, send(chosen, images.device).view(-1, 1, 1, 1))
 
 
 def turn_hue(images: Tensor, turns: Tensor) -> Tensor:
     """Rotate colours about the grey axis by `turns` [B]; a third of a turn takes red to green."""
-    same = images.new_ones(3).diag()
+    from lpbench.imaging import send
+
+    same = turns.new_ones(3, dtype=images.dtype).diag()
     across = (same.roll(1, 0) - same.roll(-1, 0)) / math.sqrt(3)
     angle = (math.tau * turns)[:, None, None]
     matrix = angle.cos() * same + angle.sin() * across + (1 - angle.cos()) / 3  # [B, 3, 3]
-    return (matrix @ images.flatten(2)).view_as(images)
+    return (send(matrix, images.device) @ images.flatten(2)).view_as(images)
 
 
 class ColorJitter(Augmentation):
@@ -49,18 +54,24 @@ class ColorJitter(Augmentation):
     """The share of images that are changed."""
 
     def apply(self, images: Tensor, draws: Draws) -> Tensor:
-        from lpbench.imaging import luma
+        import torch
 
-        def factor(purpose: str, reach: float) -> Tensor:
-            return draws.uniform(purpose, 1, 1 - reach, 1 + reach)[..., None, None]
+        from lpbench.imaging import luma, send
 
-        changed = (images * factor("brightness", self.brightness)).clamp_(0, 1)
+        draws = draws.cpu()
+        reaches = {"brightness": self.brightness, "contrast": self.contrast, "saturation": self.saturation}
+        factors = torch.stack([draws.uniform(purpose, 1, 1 - reach, 1 + reach) for purpose, reach in reaches.items()])
+        # Factors of 1 and a turn of 0 leave the other images exactly as they are.
+        chosen = draws.uniform("p") < self.p
+        factors, turns = factors.where(chosen, 1.0), draws.uniform("hue", 1, -self.hue, self.hue) * chosen
+        factors[1:] = 1 - factors[1:]
+        brightness, to_mean, to_grey = send(factors, images.device).view(3, -1, 1, 1, 1)
+        changed = (images * brightness).clamp_(0, 1)
         # A whole row of it, since `lerp` is ten times slower with two arguments that are one number per image.
         mean = luma(changed.mean(dim=(2, 3), keepdim=True)).repeat(1, 1, 1, images.shape[-1])
-        changed.lerp_(mean, 1 - factor("contrast", self.contrast)).clamp_(0, 1)
-        changed.lerp_(luma(changed), 1 - factor("saturation", self.saturation)).clamp_(0, 1)
-        changed = turn_hue(changed, draws.uniform("hue", 1, -self.hue, self.hue)[:, 0]).clamp_(0, 1)
-        return for_some(changed, images, draws, self.p)
+        changed.lerp_(mean, to_mean).clamp_(0, 1)
+        changed.lerp_(luma(changed), to_grey).clamp_(0, 1)
+        return turn_hue(changed, turns[:, 0]).clamp_(0, 1)
 
 
 class Grayscale(Augmentation):
@@ -98,8 +109,8 @@ class Blur(Augmentation):
         return canvas.changed(lambda pixels: self._blurred(pixels, draws, canvas.side))
 
     def _blurred(self, images: Tensor, draws: Draws, side: int) -> Tensor:
-        from lpbench.imaging import gaussian_blur
+        from lpbench.imaging import gaussian_blur, send
 
-        most = self.sigma * side / 224
+        most, draws = self.sigma * side / 224, draws.cpu()
         sigma = draws.uniform("sigma", 1, 0, most) * (draws.uniform("p") < self.p)
-        return gaussian_blur(images, sigma[:, 0], most).clamp_(0, 1)
+        return gaussian_blur(images, send(sigma[:, 0], images.device), most).clamp_(0, 1)

@@ -59,6 +59,7 @@ class ResizedCrop(Augmentation):
 
         from lpbench.imaging import warp
 
+        draws = draws.cpu()
         log_aspect = draws.uniform("aspect", 1, -math.log(self.aspect), math.log(self.aspect))
         stretch = torch.cat([log_aspect / 2, -log_aspect / 2], dim=1).exp()  # [B, 2]
         sides = (draws.uniform("area", 1, self.area, 1).sqrt() * stretch).clamp(max=1)
@@ -79,7 +80,7 @@ class Crop(Augmentation):
 
         count = images.shape[-1]
         # Whole pixels, so that nothing is interpolated.
-        center = (draws.uniform("xy", 2, -1, 1) * (1 - self.side) * count / 2).trunc() * 2 / count
+        center = (draws.cpu().uniform("xy", 2, -1, 1) * (1 - self.side) * count / 2).trunc() * 2 / count
         inside = pixel_centers(count, images).abs() <= self.side
         return warp(images, center=center) * (inside[:, None] & inside)
 
