@@ -42,8 +42,6 @@ class ScoredNetwork(Network):
         self._room_for_logits = max(sum(parameter.numel() for parameter in self.parameters()), _LEAST_ROOM)
         self.answers: dict[str, Tensor] = {}
         """`predicted_output` and `confidence`, once it has been called on the stimulus with its own gaze."""
-        self.most_views: int | None = None
-        """How many of an evaluation's own looks it takes at a time, once memory has run out."""
 
     def run_on(self, device: torch.device) -> Self:
         self._state = _state_of(super().run_on(device).requires_grad_(False))
@@ -77,10 +75,18 @@ class ScoredNetwork(Network):
         # Gradients that underflow in half precision would pass for robustness.
         return nullcontext() if views.requires_grad else super()._autocast(views)
 
+    def _checked(self, values: Tensor) -> Tensor:
+        self._finite = values.detach().isfinite().all() & self._finite
+        return values
+
     def encode(self, views: Tensor) -> Tensor:
-        features = super().encode(views)
-        self._finite = features.detach().isfinite().all() & self._finite
-        return features
+        return self._checked(super().encode(views))
+
+    def classify(self, features: Tensor) -> Tensor:
+        return self._checked(super().classify(features))
+
+    def read_out(self, logits: Tensor, images: int) -> Tensor:
+        return self._checked(super().read_out(logits, images))
 
     def _logits_of_clean(self, images: Tensor, photos: Hashable) -> Tensor:
         """Most evaluations include the clean photos. Their logits are kept, in as much memory as the weights take."""
@@ -104,7 +110,6 @@ class ScoredNetwork(Network):
         logits = (
             self._logits(images, gaze) if clean is None or self.was_changed() else self._logits_of_clean(images, clean)
         )
-        self._finite = logits.detach().isfinite().all() & self._finite
         if images is self._stimulus.images and gaze is None:
             confidence, prediction = logits.detach().float().softmax(dim=1).max(dim=1)
             self.answers = {"predicted_output": prediction, "confidence": confidence}

@@ -51,6 +51,8 @@ class Network(nn.Module):
 
     mean: Tensor
     std: Tensor
+    most_views: int | None = None
+    """How many views an evaluation may encode at a time, once memory has run out."""
 
     def __init__(
         self,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
@@ -26,7 +27,7 @@ class LikelihoodMaps(Evaluation):
         "grid }} fixations, with views of {{ ratios }} of the short side"
     )
     whole_pictures = True
-    batch_limit = 4
+    batch_limit = 16
 
     group: LabelGroup | None = LabelGroup(name="animal")
     """Whose likelihood is mapped: `animal`, `{name: ..., classes: [...]}`, or null for each photo's own class."""
@@ -50,14 +51,17 @@ class LikelihoodMaps(Evaluation):
         else:
             self.group.check_outputs(scene)
 
-    def _map(self, model: Network, picture: Tensor, target: Tensor, ratio: float) -> Tensor:
-        """[grid, grid], row 0 at the top."""
-        from lpbench_plugins.evaluations.fixations import fixation_grid, look
+    def _maps(self, model: Network, pictures: Iterable[Tensor], targets: Tensor, ratio: float) -> Tensor:
+        """[B, grid, grid], row 0 at the top."""
+        import torch
 
-        logits = look(model, picture, fixation_grid(picture, self.grid, ratio), ratio)
-        if self.group is None:
-            return logits.softmax(dim=1)[:, target].view(self.grid, self.grid)
-        return self.group.likelihood(logits, model.classes).view(self.grid, self.grid)
+        from lpbench_plugins.evaluations.fixations import Scan, look
+
+        logits = look(model, [Scan.grid(picture, self.grid, ratio) for picture in pictures])
+        if self.group is not None:
+            return self.group.likelihood(logits, model.classes).view(-1, self.grid, self.grid)
+        each = logits.softmax(dim=1).unflatten(0, (len(targets), self.grid, self.grid))
+        return each[torch.arange(len(targets), device=targets.device), :, :, targets]
 
     def _inside(self, truth: Tensor, ratio: float) -> Tensor:
         """bool [grid, grid] from the truth, uint8 [H, W]."""
@@ -76,11 +80,11 @@ class LikelihoodMaps(Evaluation):
 
         assert batch.truth is not None
         ratio = float(condition["ratio"])
+        # Scoring a map takes many small steps, several of which would wait for a GPU.
+        maps = self._maps(model, pictures(images, batch), model.targets(batch), ratio).cpu()
         scores = [
-            score_map(self._map(model, picture, target, ratio), self._inside(truth, ratio), truth.amax() > 0)
-            for picture, truth, target in zip(
-                pictures(images, batch), pictures(batch.truth, batch), model.targets(batch), strict=True
-            )
+            score_map(values, self._inside(truth, ratio), truth.amax() > 0)
+            for values, truth in zip(maps, pictures(batch.truth.cpu(), batch), strict=True)
         ]
         return {name: torch.stack([score[name] for score in scores]) for name in scores[0]}
 
@@ -140,7 +144,7 @@ class LikelihoodMaps(Evaluation):
         )
         truths, maps = [], []
         for picture, truth, target in chosen:
-            marked, values = truth > 255 * self.threshold, self._map(model, picture, target, ratio)
+            marked, values = truth > 255 * self.threshold, self._maps(model, [picture], target[None], ratio)[0]
             truths.append(outlined(picture, marked))
             maps.append(outlined(overlaid(picture, values, fixation_grid(picture, self.grid, ratio)), marked))
         scale = (COLOR_MAP, 0, 1, "likelihood")

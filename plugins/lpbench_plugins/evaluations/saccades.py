@@ -22,7 +22,7 @@ class Saccades(Evaluation):
     name = "saccades"
     methods_phrase = "accuracy from one look at the whole picture and from grids of closer looks"
     whole_pictures = True
-    batch_limit = 4
+    batch_limit = 16
 
     grids: list[tuple[Annotated[int, Field(ge=1, le=32)], Annotated[float, Field(gt=0, le=1)]]] = Field(
         default=[(3, 0.6), (7, 0.33)], min_length=1
@@ -37,23 +37,21 @@ class Saccades(Evaluation):
         import torch
 
         from lpbench import Draws
-        from lpbench_plugins.evaluations.fixations import fixation_grid, look, own_look, pictures
+        from lpbench_plugins.evaluations.fixations import Scan, look, own_look, pictures
         from lpbench_plugins.evaluations.saccade_answers import Views, answers
 
-        logits, places, own = [], [], []
-        for picture, name in zip(pictures(images, batch), batch.names, strict=True):
-            grids = [(fixation_grid(picture, side, ratio), ratio) for side, ratio in [(1, 1.0), *self.grids]]
-            logits.append(torch.cat([look(model, picture, points, ratio) for points, ratio in grids]))
-            # In half short sides, so that distances are alike along both axes.
-            stretch = picture.new_tensor(picture.shape[:0:-1]) / min(picture.shape[1:])
-            places.append(torch.cat([torch.cat([xy * stretch, xy.new_full((len(xy), 1), r)], 1) for xy, r in grids]))
-            draws = Draws([name], model.seed, "test", device=images.device)
-            own.append(own_look(model, picture, draws, logits[-1][:1]))
-        chance = Draws(batch.names, device=images.device).uniform("order", len(places[0]))
-        probabilities, targets = torch.stack(logits).softmax(dim=2), model.targets(batch)
+        wholes, grids = list(pictures(images, batch)), [(1, 1.0), *self.grids]
+        scans = [Scan.grid(picture, side, ratio) for picture in wholes for side, ratio in grids]
+        logits = look(model, scans).unflatten(0, (len(batch), -1))
+        places = torch.cat([scan.places() for scan in scans]).unflatten(0, (len(batch), -1))
+        own = [
+            own_look(model, picture, Draws([name], model.seed, "test", device=images.device), central)
+            for picture, name, central in zip(wholes, batch.names, logits[:, :1], strict=True)
+        ]
+        chance = Draws(batch.names, device=images.device).uniform("order", places.shape[1])
         own_logits, own_places = (torch.stack(part) for part in zip(*own, strict=True))
-        views = Views(probabilities, torch.stack(places))
-        return answers(views, Views(own_logits.softmax(dim=2), own_places), targets, self._looks(), chance)
+        views, own_views = Views(logits.softmax(dim=2), places), Views(own_logits.softmax(dim=2), own_places)
+        return answers(views, own_views, model.targets(batch), self._looks(), chance)
 
     def metrics(self, scene: Scene) -> list[Metric]:
         guided = Metric(

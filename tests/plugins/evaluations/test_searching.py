@@ -6,7 +6,7 @@ import torch
 
 from lpbench import Batch, Gaze
 from lpbench.nn import Body, Network
-from lpbench_plugins.evaluations.fixations import fixation_grid, look
+from lpbench_plugins.evaluations.fixations import Scan, fixation_grid, look
 from lpbench_plugins.evaluations.likelihood_maps import LikelihoodMaps
 from lpbench_plugins.evaluations.localisation import score_map, truth_over_cells
 from lpbench_plugins.evaluations.saccade_answers import Views, answers, policy_order
@@ -67,8 +67,29 @@ def test_views_come_in_chunks_from_one_copy_of_the_picture():
     network, calls = searcher(Cartesian()), []
     network.mapper.register_forward_hook(lambda module, inputs, views: calls.append((len(inputs[0]), len(views))))
     picture = torch.ones(3, 64, 128)
-    assert len(look(network, picture, fixation_grid(picture, 48, 0.3), 0.3)) == 2304
+    assert len(look(network, [Scan.grid(picture, 48, 0.3)])) == 2304
     assert calls == [(1, 1152), (1, 1152)]
+
+
+@pytest.mark.parametrize(("most", "passes"), [(None, [20]), (10, [10, 10]), (4, [4, 3, 4, 3, 3, 3])])
+def test_small_scans_share_a_pass_and_keep_their_own_logits(most, passes):
+    network, calls = searcher(LogPolar()), []
+    pictures = [torch.rand(3, *shape) * torch.linspace(0, 1, shape[1]) for shape in ((64, 100), (64, 70))]
+    scans = [Scan.grid(picture, side, ratio) for picture in pictures for side, ratio in ((1, 1.0), (3, 0.5))]
+    alone = [network(scan.picture[None], Gaze.at(scan.points[None], scan.ratio)) for scan in scans]
+    network.most_views, encode = most, network.encode
+    network.encode = lambda views: calls.append(len(views)) or encode(views)
+    torch.testing.assert_close(look(network, scans), torch.cat(alone))
+    assert calls == passes
+
+
+def test_each_photo_of_a_batch_gets_the_map_of_its_own_class():
+    images = torch.randint(256, (2, 3, 64, 64), dtype=torch.uint8)[[0, 0, 1]]
+    batch = Batch(images, list("abc"), torch.tensor([0, 1, 1]), Brightness.classes, np.full((3, 2), 64), images[:, 0])
+    network, points = searcher(Cartesian()), fixation_grid(images, 8, 0.3).expand(3, -1, -1)
+    bright = network(batch.floats(), Gaze.at(points, 0.3)).softmax(dim=1)[:, 0].view(3, 64)
+    found = LikelihoodMaps(group=None).measure(network, batch.floats(), batch, {"ratio": 0.3})["map"]
+    torch.testing.assert_close(found, torch.stack([bright[0], 1 - bright[1], 1 - bright[2]]))
 
 
 def test_scores_of_a_known_map():
