@@ -17,6 +17,7 @@ from lpbench.devices import Runtime
 from lpbench.evaluation import stimuli
 from lpbench.evaluation.scoring import Scoring
 from lpbench.registry import Registry
+from lpbench.training.optimizer import Optimization
 from lpbench_plugins.evaluations.corruptions import Corruptions
 from support import OUTSIDE, cli, run_tiny, write_suite
 
@@ -87,6 +88,26 @@ def test_half_precision_learns_without_waiting(tmp_path, precision, optimizer):
     assert results.records["twin"][0].device == f"Stand-in, {precision.replace('auto', 'bf16')}"
     losses = [epoch.train["loss"] for epoch in results.records["twin"][0].epochs]
     assert losses[-1] < losses[0]
+
+
+def test_a_twins_step_starts_few_more_kernels_than_a_cartesian_one(tmp_path, monkeypatch):
+    """Each takes the host's time, and a fast GPU waits for the host."""
+    kernels = []
+
+    def step(*arguments, real=Optimization.step):
+        before = notes.kernels
+        terms = real(*arguments)
+        kernels.append(notes.kernels - before)
+        return terms
+
+    monkeypatch.setattr(Optimization, "step", step)
+    twin = {"mapping": "logpolar", "augment": ["flip", "resized_crop", "color_jitter"], "gaze": "jitter"}
+    keys = SMALL | {"backbone": {"use": "timm", "model": "resnet18", "pretrained": False}, "size": 64, "photos": False}
+    run_on(NAME, tmp_path / "cartesian", **keys | {"arms": {"one": {"mapping": "cartesian"}}})
+    cartesian = kernels[-1]
+    run_on(NAME, tmp_path / "twin", **keys | {"arms": {"one": twin}})
+    # 18 wrapped layers take up to 3 each, and the rest is the augmentation's.
+    assert 18 < kernels[-1] - cartesian <= 90
 
 
 def test_photos_stay_on_it_while_it_trains_if_they_fit(tmp_path, monkeypatch):

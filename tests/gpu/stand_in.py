@@ -14,14 +14,15 @@ from torch.utils import backend_registration
 NAME = "standin"
 aten = torch.ops.aten
 
-notes = SimpleNamespace(waits=[], float64=[], operations=0)
-"""The lists hold places in the code."""
+notes = SimpleNamespace(waits=[], float64=[], operations=0, kernels=0)
+"""The lists hold places in the code. `kernels` counts the operations that are neither views nor allocations."""
 limits = SimpleNamespace(missing=(), largest_tensor=2**40, free_memory=2**30)
 """For tests to lower: the operators that it has no kernel for, and its memory in bytes."""
 
 _errors_in_backward = []
 _COPIES = {aten.copy_, aten._to_copy}
 _INDEXING = {aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_}
+_WITHOUT_KERNEL = {aten.empty, aten.empty_strided, aten.empty_like, aten.new_empty, aten._unsafe_view}
 _READ_BACK = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
 # From the documentation of torch.use_deterministic_algorithms.
 _NOT_DETERMINISTIC = {
@@ -189,6 +190,7 @@ def _execute(operator, *args, **kwargs):
         return DeviceTensor(value.resolve_conj().resolve_neg(), device)
 
     notes.operations += 1
+    notes.kernels += not (operator.is_view or operator.overloadpacket in _WITHOUT_KERNEL)
     plain_args, plain_kwargs = _each(unwrap, args), {name: _each(unwrap, value) for name, value in kwargs.items()}
     _check_kernel(operator)
     _check_devices(operator, args, kwargs, given)
