@@ -85,9 +85,6 @@ class ScoredNetwork(Network):
     def classify(self, features: Tensor) -> Tensor:
         return self._checked(super().classify(features))
 
-    def read_out(self, logits: Tensor, images: int) -> Tensor:
-        return self._checked(super().read_out(logits, images))
-
     def _logits_of_clean(self, images: Tensor, photos: Hashable) -> Tensor:
         """Most evaluations include the clean photos. Their logits are kept, in as much memory as the weights take."""
         if photos in self._clean_logits:
@@ -107,7 +104,7 @@ class ScoredNetwork(Network):
 
     def forward(self, images: Tensor, gaze: Gaze | None = None) -> Tensor:
         clean = self._stimulus.clean if self._is_own_view(images, gaze) else None
-        logits = (
+        logits = self._checked(
             self._logits(images, gaze) if clean is None or self.was_changed() else self._logits_of_clean(images, clean)
         )
         if images is self._stimulus.images and gaze is None:
