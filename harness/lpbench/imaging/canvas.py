@@ -61,7 +61,7 @@ class Canvas:
     def of(batch: Batch, framing: Framing = "disc") -> Canvas:
         """A batch's images, with the pixels that the dataset's `crop` cut away."""
         pixels = batch.images if batch.context is None else batch.context
-        return Canvas(pixels.float().div_(255), batch.images.shape[-1], framing)
+        return Canvas(pixels / 255, batch.images.shape[-1], framing)
 
     @staticmethod
     def around(images: Tensor, framing: Framing = "disc") -> Canvas:
